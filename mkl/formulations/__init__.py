@@ -1,0 +1,1 @@
+"""What is optimised: criteria, weight sets, and the problem that joins them to data."""

@@ -1,0 +1,5 @@
+"""Kernel functions, feature maps, and the stacks through which solvers read kernels."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""The solver protocol, the Newton solver, conic back ends, and the certificate."""
