@@ -1,0 +1,92 @@
+"""Whether a matrix is positive semidefinite, as far as the precision of its entries can tell."""
+
+import numpy as np
+from scipy.linalg import blas, eigvalsh, eigvalsh_tridiagonal
+
+from mkl.arrays import Array, Floats
+from mkl.errors import InputError
+from mkl.numerics.cholesky import try_factorise
+
+TRACE_TOLERANCE = 1e-9  # of the trace: negative eigenvalues this small are always rounding
+EXACT_UP_TO = 1000  # samples; beyond, a Cholesky factorisation would cost as much as the fit
+_LANCZOS_STEPS = 24
+_COARSEST = 2e-3  # of the largest entry: a coarser grid is the data's own, such as 0/1
+
+
+def resolution(K: Array) -> float:
+    """The step to which K's entries were rounded, judged from a sample of them."""
+    step = max(1, len(K) // 48)
+    sample = np.asarray(K[::step, ::step], float).ravel()
+    sample = sample[sample != 0]
+    if K.dtype.kind != "f" or not len(sample):
+        return 0.0
+    largest = float(np.abs(sample).max())
+    unit = sample / 2.0 ** np.ceil(np.log2(largest))
+    steps = [
+        float(np.finfo(kind).eps) * largest
+        for kind in (np.float16, np.float32, np.float64)
+        if np.array_equal(unit.astype(kind), unit)
+    ]
+    if np.array_equal(np.round(unit * 256), unit * 256):  # small whole numbers fit any type
+        steps = steps[-1:]
+    steps.append(float(np.finfo(K.dtype).eps) * largest)
+    # Text files keep a fixed number of decimals, or of significant digits.
+    decade = 10.0 ** np.floor(np.log10(np.abs(sample)) + 1e-7)
+    slack = max(4 * float(np.finfo(K.dtype).eps), 1e-14)
+    for digits in range(11):
+        scaled = sample / decade * 10.0**digits
+        if np.all(np.abs(scaled - np.round(scaled)) <= slack * np.abs(scaled)):
+            grid = float(decade.max()) / 10.0**digits
+            finer = decade < decade.max()  # a diagonal of exact ones has no digits to lose
+            if finer.any() and np.all(np.abs(sample[~finer]) == decade.max()):
+                grid /= 10
+            steps.append(grid if grid <= _COARSEST * largest else 0.0)
+            break
+    return max(steps)
+
+
+def rounding_noise(K: Array) -> float:
+    """The size of negative eigenvalue that the precision of K's entries explains."""
+    trace = abs(float(K.diagonal().sum(dtype=float)))
+    return max(TRACE_TOLERANCE * trace, 4 * resolution(K) * len(K) ** 0.5)
+
+
+def is_definite(K: Floats, slack: float) -> bool:
+    """Whether K + slack·I is positive definite: exactly if K is small, else by Lanczos."""
+    if len(K) > EXACT_UP_TO:
+        return extreme_eigenvalues(K)[0] > -slack
+    shifted = np.array(K, dtype=float, order="C")
+    shifted.flat[:: len(K) + 1] += slack
+    return try_factorise(shifted)
+
+
+def extreme_eigenvalues(K: Floats) -> tuple[float, float]:
+    """The smallest and the largest. For a large K they are estimates from within."""
+    values = eigvalsh(K, check_finite=False) if len(K) <= EXACT_UP_TO else _ritz_values(K)
+    return float(values[0]), float(values[-1])
+
+
+def _ritz_values(K: Floats) -> Floats:
+    basis = np.empty((_LANCZOS_STEPS, len(K)))
+    v = np.random.default_rng(0).standard_normal(len(K))
+    diagonal, norms = [], []
+    for step in range(_LANCZOS_STEPS):
+        norms.append(np.linalg.norm(v))
+        basis[step] = v / norms[-1]
+        v = blas.dsymv(1.0, K.T, basis[step])
+        diagonal.append(v @ basis[step])
+        length = np.linalg.norm(v)
+        for _ in range(2):
+            v -= (basis[: step + 1] @ v) @ basis[: step + 1]
+        if np.linalg.norm(v) <= 1e-12 * length:
+            break
+    return eigvalsh_tridiagonal(np.array(diagonal), np.array(norms[1:]))
+
+
+def indefinite(name: str, smallest: float, largest: float) -> InputError:
+    """The refusal of a kernel with these extreme eigenvalues."""
+    size = f"{smallest / largest:.2g} of the largest" if largest > 0 else f"{smallest:.2g}"
+    return InputError(
+        f'kernel "{name}" is not positive semidefinite (smallest eigenvalue {size}); pass '
+        "--repair clip (in Python, use mkl.kernels.Preparation) to use its nearest valid kernel"
+    )

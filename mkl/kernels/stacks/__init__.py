@@ -1,0 +1,1 @@
+"""Stacks: the m base kernels, behind the few operations that solvers need."""

@@ -1,0 +1,108 @@
+"""What a solver may ask of m kernels on N samples. A new kind of stack changes no solver."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mkl.arrays import Array, Floats, Indices
+from mkl.numerics.cholesky import Factor, factorise
+
+
+@dataclass(frozen=True)
+class Summary:
+    """For each kernel: mean(diag K), mean(K), and a few numbers, linear in K, that identify it."""
+
+    diagonal: Floats  # (m,)
+    mean: Floats  # (m,)
+    fingerprint: Floats  # (m, k)
+    precision: Floats | float = float(np.finfo(float).eps)  # of the entries, relative
+
+    @property
+    def variance(self) -> Floats:
+        return self.diagonal - self.mean
+
+
+class Combination(ABC):
+    """K(μ) at one μ, computed only where it is asked for."""
+
+    largest_block = 4096  # rows that a solver should ask for at once, where it has the choice
+
+    @abstractmethod
+    def block(self, rows: Indices) -> Floats:
+        """K(μ)[rows][:, rows] for ascending rows, as a new C-ordered array."""
+
+    @abstractmethod
+    def dot(self, rows: Indices, d: Floats) -> Floats:
+        """d @ K(μ)[rows], of shape (N,)."""
+
+    def factor(self, rows: Indices, tau: Floats) -> Factor:
+        """Factorise K(μ)[rows][:, rows] + diag(tau)."""
+        block = self.block(rows)
+        block.flat[:: len(rows) + 1] += tau
+        return factorise(block)
+
+    def require_definite(self) -> None:  # noqa: B027
+        """Refuse an indefinite K(μ). Kernels that are valid by construction need no test."""
+
+
+class Stack(ABC):
+    """m symmetric kernels on N samples."""
+
+    names: tuple[str, ...]
+    size: int  # N
+    ids: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    @abstractmethod
+    def summary(self) -> Summary:
+        """Computed once, along with any check of the input."""
+
+    @abstractmethod
+    def add_products(self, kernels: Indices, rows: Indices, D: Floats, out: Floats) -> None:
+        """out[i] += D @ K_i[rows] for each i in `kernels`. D is (T, rows) and out (m, T, N)."""
+
+    @abstractmethod
+    def combine(self, mu: Floats, reuse: Combination | None = None) -> Combination:
+        """K(μ). `reuse` is an earlier combination that is done with, whose memory may be taken."""
+
+    @abstractmethod
+    def gram(self, center: bool) -> Floats:
+        """⟨K_i, K_j⟩, doubly centred if asked, with each kernel divided by its `units`."""
+
+    @property
+    def given(self) -> "Stack":
+        """The kernels that the user gave, if this stack is derived from them."""
+        return self
+
+    def expansion(self, mu: Floats, beta: Floats) -> tuple[Floats, Floats]:
+        """Weights and (T, N) coefficients that predict from blocks of the `given` kernels."""
+        return mu, beta
+
+    def rounding_noise(self, mu: Floats) -> float:
+        """The size of negative eigenvalue of K(μ) that the input's precision explains."""
+        return 1e-9 * self.size * float(np.abs(mu) @ self.summary.diagonal)
+
+    @cached_property
+    def units(self) -> Floats:
+        """Each kernel's mean diagonal, or 1 if that is 0. Dividing by it avoids overflow."""
+        return np.where(self.summary.diagonal > 0, self.summary.diagonal, 1.0)
+
+    def matrix(self, mu: Floats) -> Floats:
+        """K(μ), whole."""
+        return self.combine(mu).block(np.arange(self.size))
+
+    def kernel(self, index: int) -> Floats:
+        """One base kernel, whole."""
+        return self.matrix(np.eye(1, len(self), index)[0])
+
+    def products(self, B: Floats) -> Floats:
+        """B @ K_i for every kernel: (m, T, N) from B of shape (T, N)."""
+        out = np.zeros((len(self), *B.shape))
+        rows = np.flatnonzero(B.any(axis=0))
+        self.add_products(np.arange(len(self)), rows, B.take(rows, axis=1), out)
+        return out

@@ -1,0 +1,156 @@
+"""Loops over matrices that are read where they lie, whatever their type and strides.
+
+A `table` has one row for each matrix: its address, its row and column strides in bytes, and its
+type's place in `DTYPES`. So one compiled loop serves arrays, lists and memory maps alike. The
+caller keeps the matrices alive.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numba import carray, types
+from numba.extending import intrinsic
+
+from mkl.arrays import Array, Floats, Indices
+from mkl.numerics.jit import compiled, subroutine
+
+DTYPES = tuple(map(np.dtype, (np.float64, np.float32, np.int64, np.int32)))
+
+
+def table_of(matrices: Array | Sequence[Array]) -> Indices:
+    """The table of symmetric matrices. Those with contiguous columns are read transposed."""
+    if isinstance(matrices, np.ndarray):
+        table = table_of([matrices[0]]).repeat(len(matrices), axis=0)
+        table[:, 0] += matrices.strides[0] * np.arange(len(matrices))
+        return table
+    return np.array(
+        [
+            (K.ctypes.data, *sorted(K.strides, key=abs, reverse=True), DTYPES.index(K.dtype))
+            for K in matrices
+        ]
+    )
+
+
+@intrinsic
+def _pointer(context: Any, address: Any) -> Any:
+    def generate(target: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], target.get_value_type(types.voidptr))
+
+    return types.voidptr(address), generate
+
+
+@subroutine
+def _row(table: Indices, i: int, j: int, spare: int, n: int) -> Floats:
+    """Row j of matrix i as contiguous float64: in place if it is so, else copied to `spare`."""
+    start, stride, kind = table[i, 0] + j * table[i, 1], table[i, 2], table[i, 3]
+    if kind == 0 and stride == 8:
+        return carray(_pointer(start), n, np.float64)
+    row = carray(_pointer(spare), n, np.float64)
+    if kind == 1 and stride == 4:
+        single = carray(_pointer(start), n, np.float32)
+        for k in range(n):
+            row[k] = single[k]
+        return row
+    for k in range(n):
+        at = _pointer(start + k * stride)
+        if kind == 0:
+            row[k] = carray(at, 1, np.float64)[0]
+        elif kind == 1:
+            row[k] = carray(at, 1, np.float32)[0]
+        elif kind == 2:
+            row[k] = carray(at, 1, np.int64)[0]
+        else:
+            row[k] = carray(at, 1, np.int32)[0]
+    return row
+
+
+@compiled
+def scan(table: Indices, v: Floats, out: Floats) -> None:
+    """One pass that fills out[i] with the diagonal of K_i, K_i 1 and K_i v, and adds K_iᵀv."""
+    n = len(v)
+    spare = np.empty(n + 1)
+    for i in range(len(table)):
+        across = out[i, 3]
+        for j in range(n):
+            row, own = _row(table, i, j, np.intp(spare.ctypes.data), n), v[j]
+            total, along = 0.0, 0.0
+            for k in range(n):
+                total += row[k]
+                along += row[k] * v[k]
+                across[k] += row[k] * own
+            out[i, 0, j], out[i, 1, j], out[i, 2, j] = row[j], total, along
+    spare[n] = 0.0  # keeps the buffer alive to here
+
+
+@compiled
+def add_products(table: Indices, kernels: Indices, rows: Indices, D: Floats, out: Floats) -> None:
+    """out[i, t] += Σ_a D[t, a] K_i[rows[a]], for each i in `kernels`."""
+    n, last = out.shape[2], len(rows) - 1
+    spare = np.empty(4 * n + 1)
+    base = np.intp(spare.ctypes.data)
+    for i in kernels:
+        for a in range(0, last + 1, 4):  # four streams from memory at once
+            b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+            r0 = _row(table, i, rows[a], base, n)
+            r1 = _row(table, i, rows[b], base + 8 * n, n)
+            r2 = _row(table, i, rows[c], base + 16 * n, n)
+            r3 = _row(table, i, rows[d], base + 24 * n, n)
+            for t in range(len(D)):
+                d0, d1 = D[t, a], D[t, b] if b > a else 0.0
+                d2, d3 = D[t, c] if c > b else 0.0, D[t, d] if d > c else 0.0
+                if d0 != 0 or d1 != 0 or d2 != 0 or d3 != 0:
+                    total = out[i, t]
+                    for k in range(n):
+                        total[k] += d0 * r0[k] + d1 * r1[k] + d2 * r2[k] + d3 * r3[k]
+    spare[4 * n] = 0.0
+
+
+@compiled
+def combine_rows(table: Indices, mu: Floats, rows: Indices, out: Floats) -> None:
+    """out[j] = Σ_i mu[i] K_i[j], for each j in `rows`."""
+    n, last = out.shape[1], len(mu) - 1
+    spare = np.empty(4 * n + 1)
+    base = np.intp(spare.ctypes.data)
+    group = max(1, 8192 // n)  # short rows are taken several at a time, to read memory in runs
+    for first in range(0, len(rows), group):
+        for a in range(0, last + 1, 4):
+            b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+            m0, m1 = mu[a], mu[b] if b > a else 0.0
+            m2, m3 = mu[c] if c > b else 0.0, mu[d] if d > c else 0.0
+            for j in rows[first : first + group]:
+                r0, r1 = _row(table, a, j, base, n), _row(table, b, j, base + 8 * n, n)
+                r2, r3 = _row(table, c, j, base + 16 * n, n), _row(table, d, j, base + 24 * n, n)
+                total = out[j]
+                if a == 0:
+                    for k in range(n):
+                        total[k] = 0.0
+                for k in range(n):
+                    total[k] += m0 * r0[k] + m1 * r1[k] + m2 * r2[k] + m3 * r3[k]
+    spare[4 * n] = 0.0
+
+
+@compiled
+def pack_upper(table: Indices, rows: Indices, shift: Floats, scale: Floats, out: Floats) -> int:
+    """Lay scale_i (K_i[j, k] − shift_i[j] − shift_i[k]) for k > j along out[i]; give the count."""
+    n, filled = shift.shape[1], 0
+    spare = np.empty(n + 1)
+    for i in range(len(table)):
+        filled, factor = 0, scale[i]
+        for j in rows:
+            row = _row(table, i, j, np.intp(spare.ctypes.data), n)[j + 1 :]
+            own, others, line = shift[i, j], shift[i, j + 1 :], out[i, filled:]
+            for k in range(len(row)):
+                line[k] = (row[k] - own - others[k]) * factor
+            filled += len(row)
+    spare[n] = 0.0
+    return filled
+
+
+@compiled
+def gather(K: Floats, rows: Indices, columns: Indices, out: Floats) -> None:
+    """out = K[rows][:, columns]."""
+    for a in range(len(rows)):
+        source, line = K[rows[a]], out[a]
+        for b in range(len(columns)):
+            line[b] = source[np.uintp(columns[b])]

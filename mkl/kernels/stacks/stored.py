@@ -1,0 +1,158 @@
+"""Kernels that the caller holds as matrices. They are never copied or changed."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mkl.arrays import Array, Floats, Indices
+from mkl.kernels import definite
+from mkl.kernels.stacks import row_loops
+from mkl.kernels.stacks.base import Combination, Stack, Summary
+from mkl.kernels.stacks.validity import probe, require_valid
+from mkl.threads import in_parallel
+
+_PACKED_NUMBERS = 100_000  # for each thread, so that the Gram product reads from cache
+
+
+class StoredStack(Stack):
+    """`matrices` is an (m, N, N) array or a list, with any strides, of `row_loops.DTYPES`."""
+
+    def __init__(
+        self, matrices: Array | Sequence[Array], names: Sequence[str], ids: Array | None = None
+    ) -> None:
+        self.matrices, self.names, self.ids = matrices, tuple(names), ids
+        self.size = len(matrices[0])
+        self._table = row_loops.table_of(matrices)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy must not keep the addresses of the original's matrices."""
+        return type(self), (self.matrices, self.names, self.ids)
+
+    @cached_property
+    def _scanned(self) -> tuple[Floats, Floats, Floats]:
+        """Diagonals, row sums and products with the probe, each (m, N), of valid kernels."""
+        out = np.zeros((len(self), 4, self.size))
+        self._scan(probe(self.size), out)
+        diagonals, sums, along, across = out.transpose(1, 0, 2)
+        require_valid(self.matrices, self.names, self.ids, diagonals, sums, along, across)
+        return diagonals, sums, along
+
+    @cached_property
+    def summary(self) -> Summary:
+        diagonals, sums, along = self._scanned
+        n = self.size
+        single = self._table[:, 3] == row_loops.DTYPES.index(np.dtype(np.float32))
+        precision = np.where(single, np.finfo(np.float32).eps, np.finfo(float).eps)
+        marks = along[:, :: max(1, n // 8)]
+        return Summary(diagonals.sum(axis=1) / n, sums.sum(axis=1) / n**2, marks, precision)
+
+    def _scan(self, v: Floats, out: Floats) -> None:
+        in_parallel(
+            lambda part: row_loops.scan(self._table[part], v, out[part]),
+            len(self),
+            len(self) * self.size**2,
+        )
+
+    def add_products(self, kernels: Indices, rows: Indices, D: Floats, out: Floats) -> None:
+        in_parallel(
+            lambda part: row_loops.add_products(self._table, kernels[part], rows, D, out),
+            len(kernels),
+            len(kernels) * len(rows) * self.size,
+        )
+
+    def combine_rows(self, mu: Floats, rows: Indices, out: Floats) -> None:
+        """out[rows] = K(μ)[rows]."""
+        used = np.flatnonzero(mu) if mu.any() else np.arange(1)
+        table, weights = self._table[used], mu[used]
+        in_parallel(
+            lambda part: row_loops.combine_rows(table, weights, rows[part], out),
+            len(rows),
+            len(used) * len(rows) * self.size,
+        )
+
+    def combine(self, mu: Floats, reuse: Combination | None = None) -> "CachedRows":
+        room = reuse.release() if isinstance(reuse, CachedRows) else None
+        return CachedRows(self, mu, room)
+
+    def matrix(self, mu: Floats) -> Floats:
+        return self.combine(mu).whole()
+
+    def rounding_noise(self, mu: Floats) -> float:
+        used = np.flatnonzero(mu)
+        return float(sum(abs(mu[i]) * definite.rounding_noise(self.matrices[i]) for i in used))
+
+    def gram(self, center: bool) -> Floats:
+        """Centres the entries before they are multiplied, and reads one triangle only."""
+        m, n = len(self), self.size
+        diagonals, sums, _ = self._scanned
+        shift = sums / n - self.summary.mean[:, None] / 2 if center else np.zeros((m, n))
+        scale = 1 / self.units
+        # Row j and row n − 1 − j hold n − 1 entries of the triangle between them.
+        pairs = max(1, max(_PACKED_NUMBERS // m, min(2 * m, 1024)) // n)
+
+        def upper(part: slice) -> Floats:
+            total, packed = np.zeros((m, m)), np.empty((m, pairs * n))
+            for first in range(part.start, part.stop, pairs):
+                top = np.arange(first, min(first + pairs, part.stop))
+                rows = np.concatenate([top, (n - 1 - top)[n - 1 - top != top]])
+                count = row_loops.pack_upper(self._table, rows, shift, scale, packed)
+                total += packed[:, :count] @ packed[:, :count].T
+            return total
+
+        diagonal = (diagonals - 2 * shift) * scale[:, None]
+        return 2 * sum(in_parallel(upper, (n + 1) // 2, m * n * n)) + diagonal @ diagonal.T
+
+
+class CachedRows(Combination):
+    """K(μ) of a stored stack. Each row is combined once, when it is first needed."""
+
+    def __init__(self, stack: StoredStack, mu: Floats, room: Floats | None) -> None:
+        self._stack, self._mu, self._room = stack, mu, room
+        self._known = np.zeros(stack.size, bool)
+
+    def release(self) -> Floats | None:
+        """Give up the memory. Rows are combined again if they are asked for."""
+        room, self._room = self._room, None
+        self._known[:] = False
+        return room
+
+    def _with(self, rows: Indices) -> Floats:
+        if self._room is None:
+            self._room = np.empty((self._stack.size,) * 2)
+        missing = rows[~self._known[rows]]
+        if len(missing):
+            self._stack.combine_rows(self._mu, missing, self._room)
+            self._known[missing] = True
+        return self._room
+
+    def whole(self) -> Floats:
+        return self._with(np.arange(self._stack.size))
+
+    def block(self, rows: Indices) -> Floats:
+        K, out = self._with(rows), np.empty((len(rows),) * 2)
+        in_parallel(
+            lambda part: row_loops.gather(K, rows[part], rows, out[part]), len(rows), out.size
+        )
+        return out
+
+    def dot(self, rows: Indices, d: Floats) -> Floats:
+        K, out = self._with(rows), np.zeros((1, 1, self._stack.size))
+        table = np.array([[K.ctypes.data, *K.strides, 0]])
+        row_loops.add_products(table, np.zeros(1, np.intp), rows, d[None], out)
+        return out[0, 0]
+
+    def require_definite(self) -> None:
+        stack, K = self._stack, self.whole()
+        if definite.is_definite(K, definite.TRACE_TOLERANCE * abs(K.trace())):
+            return
+        if definite.is_definite(K, stack.rounding_noise(self._mu)):
+            return
+        # Name the kernel that adds the most negative eigenvalue. Noise is left out of that.
+        worst = (np.inf, "learned", 0.0, 0.0)
+        for i in np.flatnonzero(self._mu):
+            smallest, largest = definite.extreme_eigenvalues(stack.kernel(i))
+            excess = smallest + definite.rounding_noise(stack.matrices[i])
+            worst = min(worst, (abs(self._mu[i]) * excess, stack.names[i], smallest, largest))
+        raise definite.indefinite(*worst[1:])

@@ -1,0 +1,60 @@
+"""Cholesky factors of matrices that are positive semidefinite only up to rounding."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from mkl.arrays import Floats
+from mkl.threads import blas_threads
+
+_FIRST_JITTER = 1e-13
+
+
+class Factor(Protocol):
+    """A factorised positive definite matrix M."""
+
+    def solve(self, B: Floats) -> Floats:
+        """B M⁻¹, for B of shape (k, n)."""
+
+    def inner(self, B: Floats) -> Floats:
+        """B M⁻¹ Bᵀ, for B of shape (k, n)."""
+
+
+@dataclass(frozen=True)
+class Cholesky:
+    """M + diag(jitter) = UᵀU. Only the upper triangle of the C-ordered `U` has meaning."""
+
+    U: Floats
+    jitter: Floats
+
+    def solve(self, B: Floats) -> Floats:
+        return lapack.dpotrs(self.U.T, B.T, lower=True)[0].T
+
+    def inner(self, B: Floats) -> Floats:
+        with blas_threads(B.size * len(self.U)):
+            half = blas.dtrsm(1.0, self.U.T, B.T, lower=True)
+        return half.T @ half
+
+
+def try_factorise(M: Floats) -> bool:
+    """Overwrite the upper triangle of the C-ordered M with its factor, if it has one."""
+    with blas_threads(len(M) ** 3 / 3):
+        return not lapack.dpotrf(M.T, lower=True, overwrite_a=True, clean=False)[1]
+
+
+def factorise(M: Floats) -> Cholesky:
+    """Factorise the symmetric, C-ordered M in place, raising its diagonal as far as needed."""
+    diagonal = M.diagonal().copy()
+    size = np.abs(diagonal)
+    jitter = _FIRST_JITTER * (size + (1e-3 * size.mean() or 1.0))
+    while True:
+        M.flat[:: len(M) + 1] = diagonal + jitter
+        if try_factorise(M):
+            return Cholesky(M, jitter)
+        if not np.isfinite(jitter).all():
+            raise np.linalg.LinAlgError("the matrix is not finite")
+        for row in range(len(M)):  # the lower triangle is untouched
+            M[row, row + 1 :] = M[row + 1 :, row]
+        jitter *= 100
