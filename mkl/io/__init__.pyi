@@ -1,3 +1,12 @@
+from .blocks import Blocks as Blocks
+from .blocks import read_blocks as read_blocks
+from .dataset import Dataset as Dataset
+from .dataset import read as read
+from .features import Features as Features
+from .features import Views as Views
+from .features import read_features as read_features
+from .features import read_views as read_views
+from .joining import MISSING_RULES as MISSING_RULES
 from .writing import atomic_write as atomic_write
 from .writing import check_writable as check_writable
 from .writing import write_table as write_table
