@@ -1,0 +1,206 @@
+"""A list of kernels, fitted to training rows, that computes their matrices."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from mkl.arrays import Floats
+from mkl.errors import InputError
+from mkl.kernels.functions import tiles
+from mkl.kernels.functions.base import Kernel, Term, Training
+from mkl.kernels.functions.custom import Custom
+from mkl.kernels.functions.families import Default
+from mkl.kernels.functions.parser import format_kernel, parse_kernel
+from mkl.kernels.functions.profile_loops import ADD, CONTRACT, POWER, WRITE
+from mkl.kernels.functions.rows import Rows
+from mkl.kernels.functions.table import Header, Table
+from mkl.memory import require_memory
+
+_UNCHECKED_BYTES = 1e8  # asking the system for less would cost more than a small block
+
+
+class Bank(BaseEstimator):
+    """Kernels fitted to training rows.
+
+    `kernels` is a kernel, its string, a function, or a list or dict (by name) of those, nested at
+    will. None is the `Default`. In the methods, samples are raw or `Rows` from `encode`, and None
+    stands for the training rows. `kernels=` picks some by position or mask, in that order.
+
+    After `fit`, `names_` has a unique name for each of the m kernels, and `rows_` holds the
+    encoded training rows.
+    """
+
+    def __init__(self, kernels: Any = None) -> None:
+        self.kernels = kernels
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit scales, bandwidths, vocabularies and landmarks. Only sparse landmarks read y."""
+        table = Table(X)
+        terms = list(_terms(self.kernels, Training(table, y)))
+        if not terms:
+            raise InputError("the list of kernels is empty; give at least one, or None")
+        self.rows_ = _encode(table, terms)
+        self.terms_ = terms
+        self.names_ = _unique([term.name for term in terms])
+        self.header_ = table.header
+        self.n_features_in_ = table.header.count
+        return self
+
+    def specification(self) -> Any:
+        """`kernels` as strings in lists and dicts, for JSON. `Bank` takes it back as it is."""
+        return _specification(self.kernels)
+
+    def encode(self, X: Any = None, kernels: Any = None) -> Rows:
+        """Check samples and do the work that each needs once, for all kernels or for some."""
+        return self._rows(X, self._chosen(kernels))
+
+    def stack(self, X: Any = None, kernels: Any = None) -> Floats:
+        """The (m, N, N) matrices among some samples, exactly symmetric."""
+        terms = self._chosen(kernels)
+        A = self._rows(X, terms)
+        out = _allocate(len(terms), len(A), len(A))
+        tiles.fill_symmetric(tiles.grouped(terms), A, out)
+        return out
+
+    def block(self, X: Any, Z: Any = None, kernels: Any = None) -> Floats:
+        """The (m, n, n') matrices between X and Z."""
+        terms = self._chosen(kernels)
+        A, B = self._rows(X, terms), self._rows(Z, terms)
+        out = _allocate(len(terms), len(A), len(B))
+        tiles.fill(tiles.grouped(terms), A, B, WRITE, tiles.NO_WEIGHTS, out)
+        return out
+
+    def combine(self, mu: Any, X: Any = None, Z: Any = None) -> Floats:
+        """Σ mu_i K_i(X, Z) as (n, n'), without storing the K_i or touching those of weight 0."""
+        mu = _vector(mu, len(self._chosen(None)), "kernel")
+        terms = self._chosen(np.flatnonzero(mu))
+        A, B = self._rows(X, terms), self._rows(Z, terms)
+        out = _allocate(1, len(A), len(B))
+        tiles.fill(tiles.grouped(terms), A, B, ADD, mu[mu != 0], out)
+        return out[0]
+
+    def products(self, d: Any, X: Any = None, Z: Any = None, kernels: Any = None) -> Floats:
+        """K_i(X, Z)ᵀ d for each kernel, as (m, n'), without storing the K_i."""
+        terms = self._chosen(kernels)
+        A, B = self._rows(X, terms), self._rows(Z, terms)
+        out = _allocate(len(terms), 1, len(B))
+        tiles.fill(tiles.grouped(terms), A, B, CONTRACT, _vector(d, len(A), "row"), out)
+        return out[:, 0]
+
+    def diagonals(self, X: Any = None, kernels: Any = None) -> Floats:
+        """k_i(x, x) for each kernel and sample, as (m, n)."""
+        terms = self._chosen(kernels)
+        A = self._rows(X, terms)
+        values = {m: m.diagonal(A.code(m)) for m in {term.measure for term in terms}}
+        diagonals = [term.profile(values[term.measure]) for term in terms]
+        return np.array(diagonals).reshape(len(terms), len(A))
+
+    def _chosen(self, kernels: Any) -> list[Term]:
+        if not hasattr(self, "terms_"):
+            raise NotFittedError("this Bank is not fitted yet; call fit with the training rows")
+        if kernels is None:
+            return self.terms_
+        try:
+            chosen = np.arange(len(self.terms_))[kernels] if np.size(kernels) else []
+        except IndexError as error:
+            raise InputError(
+                f"kernels= does not fit a bank of {len(self.terms_)}; give positions or a mask"
+            ) from error
+        return [self.terms_[i] for i in np.atleast_1d(chosen)]
+
+    def _rows(self, X: Any, terms: list[Term]) -> Rows:
+        if X is None:
+            return self.rows_
+        return X if isinstance(X, Rows) else _encode(Table(X, self.header_), terms)
+
+
+def _encode(table: Table, terms: list[Term]) -> Rows:
+    measures = dict.fromkeys(term.measure for term in terms)
+    codes = {measure: measure.encode(table) for measure in measures}
+    for name, measure, profile in terms:
+        if profile.kind == POWER:  # no entry exceeds the largest on the diagonal
+            with np.errstate(over="ignore"):
+                largest = profile(measure.diagonal(codes[measure])).max()
+            if not np.isfinite(largest):
+                raise InputError(f"kernel {name!r} overflows; standardize, or lower its degree")
+    return Rows(codes, len(table))
+
+
+def _allocate(m: int, n: int, width: int) -> Floats:
+    if (needed := 8.0 * m * n * width) > _UNCHECKED_BYTES:
+        what = f"storing {m} kernel(s) on {n:,} by {width:,} samples"
+        require_memory(needed, what, "use fewer kernels or samples at once, or feature maps")
+    return np.zeros((m, n, width))
+
+
+def _vector(values: Any, length: int, item: str) -> Floats:
+    vector = np.array(values, dtype=float)
+    if vector.shape != (length,) or not np.isfinite(vector).all():
+        raise InputError(
+            f"the weights have shape {vector.shape}; give {length} finite ones, one for each {item}"
+        )
+    return vector
+
+
+def _kernel(item: Any) -> Kernel:
+    if item is None:
+        return Default()
+    if isinstance(item, str):
+        return parse_kernel(item)
+    if isinstance(item, Kernel):
+        return item
+    if callable(item) and not isinstance(item, type):
+        return Custom(item)
+    what = f"the class {item.__name__}" if isinstance(item, type) else f"a {type(item).__name__}"
+    raise InputError(f'{what} is not a kernel; give one such as Gaussian() or "gaussian"')
+
+
+def _terms(item: Any, training: Training) -> Iterator[Term]:
+    if isinstance(item, Bank):
+        yield from _terms(item.kernels, training)
+    elif isinstance(item, Mapping):
+        for name, member in item.items():
+            terms = list(_terms(member, training))
+            for term in terms:
+                yield term.within(name) if len(terms) > 1 else term._replace(name=str(name))
+    elif isinstance(item, list | tuple):
+        for member in item:
+            yield from _terms(member, training)
+    else:
+        kernel, header = _kernel(item), training.table.header
+        columns = header.find(slice(None) if kernel.columns is None else kernel.columns)
+        for term in kernel.terms(training, columns):
+            is_named = kernel.columns is None or "/" in term.name
+            yield term if is_named else term.within(_describe(header, columns))
+
+
+def _describe(header: Header, columns: tuple[int, ...]) -> str:
+    if len(columns) <= 3:
+        return "+".join(map(header.label, columns))
+    return f"{header.label(columns[0])}..{header.label(columns[-1])}"
+
+
+def _unique(names: list[str]) -> list[str]:
+    taken: Counter[str] = Counter()
+    unique: dict[str, None] = {}
+    for name in names:
+        candidate = name
+        while candidate in unique:
+            taken[name] += 1
+            candidate = f"{name}#{taken[name] + 1}"
+        unique[candidate] = None
+    return list(unique)
+
+
+def _specification(item: Any) -> Any:
+    if isinstance(item, Bank):
+        return _specification(item.kernels)
+    if isinstance(item, Mapping):
+        return {str(name): _specification(member) for name, member in item.items()}
+    if isinstance(item, list | tuple):
+        return [_specification(member) for member in item]
+    return format_kernel(_kernel(item))

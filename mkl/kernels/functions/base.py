@@ -1,0 +1,122 @@
+"""What a kernel is made of. A new kernel subclasses `Kernel` and is listed in `parser.py`."""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from numbers import Integral, Real
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from mkl.arrays import Floats
+from mkl.errors import InputError
+from mkl.kernels.functions.profiles import Profile
+from mkl.kernels.functions.table import Columns, Table
+
+T = TypeVar("T")
+
+
+class Measure(ABC):
+    """A fitted symmetric function of two samples, such as a distance or a dot product."""
+
+    threaded = True  # whether `pairs` may run on several threads at once
+
+    @abstractmethod
+    def encode(self, table: Table) -> Any:
+        """Do the work that concerns one row at a time. The result is indexed by row."""
+
+    def panel(self, B: Any) -> Any:
+        """Rearrange encoded rows for use as the second argument of `pairs`."""
+        return B
+
+    @abstractmethod
+    def pairs(self, A: Any, panel: Any) -> Floats:
+        """The C-ordered (n, n') values between encoded rows and a panel."""
+
+    @abstractmethod
+    def diagonal(self, A: Any) -> Floats:
+        """The value between each encoded row and itself."""
+
+
+class Term(NamedTuple):
+    """One fitted kernel: `profile(measure(x, z))`."""
+
+    name: str
+    measure: Measure
+    profile: Profile = Profile()
+
+    def within(self, group: str) -> "Term":
+        return self._replace(name=f"{group}/{self.name}")
+
+
+class Training:
+    """The training rows, and whatever several kernels have fitted to them in common."""
+
+    def __init__(self, table: Table, y: Any) -> None:
+        self.table = table
+        self.y = y
+        self._built: dict[tuple[Any, ...], Any] = {}
+
+    def shared(self, build: Callable[..., T], *arguments: Any) -> T:
+        """`build(self, *arguments)`, called once for equal arguments."""
+        key = (build, *arguments)
+        if key not in self._built:
+            self._built[key] = build(self, *arguments)
+        return self._built[key]
+
+
+class Kernel(BaseEstimator, ABC):
+    """The parameters of one kernel or of several. Fitting a `Bank` never changes them."""
+
+    keyword: ClassVar[str]  # its name in a specification
+    columns: Any
+
+    @abstractmethod
+    def terms(self, training: Training, columns: Columns) -> Iterator[Term]:
+        """Fit to some columns of the training rows."""
+
+    def changed_parameters(self) -> dict[str, Any]:
+        """The parameters that differ from their defaults."""
+        changed = {}
+        for name, parameter in inspect.signature(type(self)).parameters.items():
+            value = getattr(self, name)
+            if type(value) is not type(parameter.default) or value != parameter.default:
+                changed[name] = value
+        return changed
+
+    def label(self) -> str:
+        """A name such as `gaussian:gamma=0.1`. It does not depend on the training rows."""
+        settings = ",".join(
+            f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
+            for name, value in self.changed_parameters().items()
+            if name != "columns" and isinstance(value, str | Real)
+        )
+        return f"{self.keyword}:{settings}" if settings else self.keyword
+
+    def positive(self, name: str, or_zero: bool = False) -> float:
+        """The parameter `name`, checked to be a finite positive number."""
+        value = getattr(self, name)
+        if not isinstance(value, Real) or not (
+            0 < float(value) < np.inf or (or_zero and not value)
+        ):
+            self.refuse(name, "zero or a positive number" if or_zero else "a positive number")
+        return float(value)
+
+    def whole(self, name: str) -> int:
+        """The parameter `name`, checked to be a positive integer."""
+        value = getattr(self, name)
+        if not isinstance(value, Integral) or int(value) < 1:
+            self.refuse(name, "a whole number of at least 1")
+        return int(value)
+
+    def flag(self, name: str) -> bool:
+        """The parameter `name`, checked to be a boolean."""
+        value = getattr(self, name)
+        if value not in (True, False):
+            self.refuse(name, "true or false")
+        return bool(value)
+
+    def refuse(self, name: str, wanted: str) -> None:
+        value = " ".join(repr(getattr(self, name)).split())
+        raise InputError(f"the {self.keyword} kernel has {name}={value:.40}; give {wanted}")

@@ -1,0 +1,157 @@
+"""Kernels that stand for several: a grid of widths, one for each column or group, the default."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from statistics import median
+from typing import Any
+
+from sklearn.base import clone
+
+from mkl.errors import InputError
+from mkl.kernels.functions.base import Kernel, Term, Training
+from mkl.kernels.functions.strings import Categorical, Positional, Spectrum, TfIdf
+from mkl.kernels.functions.table import Columns, Table
+from mkl.kernels.functions.vectors import Gaussian, Linear, Radial
+
+_NUMBER = re.compile(r"\s*[-+]?\d*[.,]\d+([eE][-+]?\d+)?\s*|\s*[-+]?\d{1,15}\s*")
+
+
+def _members(family: Kernel, kernel: Any) -> list[Kernel]:
+    """The kernels that a family repeats."""
+    members = list(kernel) if isinstance(kernel, list | tuple) else [kernel]
+    members = [Gaussian() if member is None else member for member in members]
+    if not members or not all(isinstance(member, Kernel) for member in members):
+        family.refuse("kernel", "a kernel such as Gaussian(), or a list of them")
+    if any(member.columns is not None for member in members):
+        family.refuse("kernel", "one without columns, which are chosen outside it")
+    return members
+
+
+class Widths(Kernel):
+    """`count` widths of a Gaussian, Laplacian or Chi2 kernel, evenly spaced in the logarithm.
+
+    They span about 2^`octaves`, around the kernel's own width. The spacing is rounded to a whole
+    number of octaves, or of steps in an octave, so that most kernels are squares of others.
+    """
+
+    keyword = "widths"
+
+    def __init__(
+        self, count: int = 5, kernel: Any = None, *, octaves: float = 8, columns: Any = None
+    ) -> None:
+        self.count = count
+        self.kernel = kernel
+        self.octaves = octaves
+        self.columns = columns
+
+    def terms(self, training: Training, columns: Columns) -> Iterator[Term]:
+        count = self.whole("count")
+        exact = self.positive("octaves") / max(count - 1, 1)
+        step = Fraction(round(exact)) if exact >= 1 else Fraction(1, round(1 / exact))
+        for kernel in _members(self, self.kernel):
+            if not isinstance(kernel, Radial):
+                self.refuse("kernel", "a Gaussian, Laplacian or Chi2 kernel")
+            member = clone(kernel)
+            for place in range(count):
+                whole, part = divmod(step * (place - count // 2), 1)
+                member.width = math.ldexp(kernel.positive("width") * 2 ** float(part), whole)
+                yield from member.terms(training, columns)
+
+
+class PerColumn(Kernel):
+    """`kernel` on each column by itself. It may be a list or a family; the default is Gaussian."""
+
+    keyword = "per_column"
+
+    def __init__(self, kernel: Any = None, *, columns: Any = None) -> None:
+        self.kernel = kernel
+        self.columns = columns
+
+    def terms(self, training: Training, columns: Columns) -> Iterator[Term]:
+        members = _members(self, self.kernel)
+        for column in columns:
+            for member in members:
+                for term in member.terms(training, (column,)):
+                    yield term.within(training.table.header.label(column))
+
+
+class PerGroup(Kernel):
+    """`kernel` on each group of `groups`, a dict from a name to its columns."""
+
+    keyword = "per_group"
+    columns = None
+
+    def __init__(self, groups: Mapping[str, Any], kernel: Any = None) -> None:
+        self.groups = groups
+        self.kernel = kernel
+
+    def terms(self, training: Training, columns: Columns) -> Iterator[Term]:
+        if not isinstance(self.groups, Mapping) or not self.groups:
+            self.refuse("groups", "a dict from each group's name to its columns")
+        members = _members(self, self.kernel)
+        for name, group in self.groups.items():
+            found = training.table.header.find(group)
+            for member in members:
+                yield from (term.within(name) for term in member.terms(training, found))
+
+
+class Default(Kernel):
+    """Kernels that suit what the columns hold: numbers, categories, sequences or text."""
+
+    keyword = "default"
+
+    def __init__(self, *, columns: Any = None) -> None:
+        self.columns = columns
+
+    def terms(self, training: Training, columns: Columns) -> Iterator[Term]:
+        table = training.table
+        kinds = {column: _kind(table, column, alone=len(columns) == 1) for column in columns}
+        if numbers := tuple(column for column in columns if kinds[column] == "number"):
+            yield from Linear(standardize=True).terms(training, numbers)
+            yield from Widths(5, Gaussian(), octaves=4).terms(training, numbers)
+        if categories := tuple(column for column in columns if kinds[column] == "category"):
+            yield from Categorical().terms(training, categories)
+        for column in columns:
+            if kinds[column] in ("text", "sequence"):
+                kernels = [TfIdf(1), TfIdf(2)] if kinds[column] == "text" else _for(table, column)
+                if len(columns) > 1:
+                    kernels = [PerColumn(kernels)]
+                for kernel in kernels:
+                    yield from kernel.terms(training, (column,))
+
+
+def _for(table: Table, column: int) -> list[Any]:
+    """Kernels for a column of sequences. If all have one length, they may well be aligned."""
+    lengths = set(map(len, table.strings((column,))))
+    kernels: list[Any] = [Spectrum(k) for k in (1, 2, 3, 4, 5)]
+    if len(lengths) == 1:
+        kernels += [Positional(degree) for degree in (1, 3, 8)]
+    return kernels
+
+
+def _kind(table: Table, column: int, alone: bool) -> str:
+    if not table.is_text(column):
+        return "number"
+    strings = table.strings((column,))
+    distinct = set(strings)
+    numeric = sum(bool(_NUMBER.fullmatch(string)) for string in distinct)
+    if numeric > len(distinct) / 2 and not any(re.match(r"0\d", string) for string in distinct):
+        return "number"  # read as text because of a stray cell, which `numbers` then points to
+    words = median(len(string.split()) for string in distinct)
+    length = median(map(len, distinct))
+    if length < 20 and len(distinct) <= len(strings) / 2:
+        return "category"
+    if words > 1:
+        return "text"
+    letters_only = not any(re.search(r"[\d_]", string) for string in distinct)
+    if alone or (letters_only and length >= 8):
+        return "sequence"
+    if letters_only:
+        return "category"
+    # IDs often spell out the class or the batch, so a kernel on them would leak it.
+    raise InputError(
+        f"column {table.header.label(column)!r} looks like sample IDs ({strings[0]!r:.30}); "
+        "drop it, or choose a kernel for it"
+    )

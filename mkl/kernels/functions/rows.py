@@ -1,0 +1,55 @@
+"""Samples in the form that a bank's measures read."""
+
+from typing import Any
+
+import numpy as np
+
+from mkl.errors import InputError
+from mkl.kernels.functions.base import Measure
+
+
+def even_slices(length: int, most: int) -> list[slice]:
+    """The fewest slices of at most `most` that cover `range(length)`, of nearly equal size."""
+    count = -(-length // most)
+    return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
+
+
+class Rows:
+    """Encoded samples, from `Bank.encode`. Index them by a slice, positions or a mask.
+
+    Rows that are the second argument of many calls should be kept, since they remember their
+    rearranged form.
+    """
+
+    def __init__(self, codes: dict[Measure, Any], length: int) -> None:
+        self._codes = codes
+        self._length = length
+        self._panels: dict[tuple[Measure, int], list[Any]] = {}
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, index: Any) -> "Rows":
+        if isinstance(index, slice):
+            length = len(range(self._length)[index])
+        else:
+            index = np.atleast_1d(index)
+            if index.dtype == bool or not index.size:
+                index = np.arange(self._length)[index if index.size else slice(0)]
+            length = len(index)
+        return Rows({measure: code[index] for measure, code in self._codes.items()}, length)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rows, (self._codes, self._length)
+
+    def code(self, measure: Measure) -> Any:
+        if measure not in self._codes:
+            raise InputError("these rows were encoded for other kernels; encode them again")
+        return self._codes[measure]
+
+    def panels(self, measure: Measure, width: int) -> list[Any]:
+        """The measure's panel for each of `even_slices(len(self), width)`."""
+        if (measure, width) not in self._panels:
+            code, parts = self.code(measure), even_slices(self._length, width)
+            self._panels[measure, width] = [measure.panel(code[part]) for part in parts]
+        return self._panels[measure, width]

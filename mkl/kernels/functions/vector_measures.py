@@ -1,0 +1,120 @@
+"""Encoders of numeric columns, and the distances and products between their rows."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from mkl.arrays import Floats
+from mkl.kernels.functions import vector_loops as loops
+from mkl.kernels.functions.base import Measure, Training
+from mkl.kernels.functions.table import Columns, Table
+
+Encoder: TypeAlias = Callable[[Table], Floats]
+
+_BLAS_COLUMNS = 12  # from here on a matrix product beats summing differences
+_SAMPLE = 500
+
+
+class Numbers:
+    """Columns as given, centred, or standardised, by the statistics of the training rows."""
+
+    def __init__(self, training: Training, columns: Columns, center: bool, scale: bool) -> None:
+        self.columns = columns
+        self.shift: Floats | float = 0.0
+        self.factor: Floats | float = 1.0
+        X = training.table.numbers(columns)
+        if center:
+            self.shift = X.mean(axis=0)
+        if scale:
+            # A column that is constant, up to rounding, says nothing: it is left out.
+            varies = np.ptp(X, axis=0) > 1e-15 * np.abs(X[0])
+            deviation = X.std(axis=0)
+            self.factor = 1 / np.where(varies & (deviation > 0), deviation, np.inf)
+
+    def __call__(self, table: Table) -> Floats:
+        X = table.numbers(self.columns)
+        X -= self.shift
+        X *= self.factor
+        return X
+
+
+class Histograms:
+    """Columns as given, which must not be negative."""
+
+    def __init__(self, columns: Columns) -> None:
+        self.columns = columns
+
+    def __call__(self, table: Table) -> Floats:
+        X = table.numbers(self.columns)
+        table.refuse(X < 0, self.columns, "but a histogram cannot be negative; use another kernel")
+        return X
+
+
+class VectorMeasure(Measure):
+    def __init__(self, encoder: Encoder) -> None:
+        self.encoder = encoder
+
+    def encode(self, table: Table) -> Floats:
+        return self.encoder(table)
+
+
+class Dot(VectorMeasure):
+    """x·z of explicit features."""
+
+    def pairs(self, A: Floats, panel: Floats) -> Floats:
+        return np.dot(A, panel.T)
+
+    def diagonal(self, A: Floats) -> Floats:
+        return np.einsum("ij,ij->i", A, A)
+
+
+class ColumnSum(VectorMeasure):
+    """Σ_c f(x_c, z_c), for one of the functions of `vector_loops`."""
+
+    def __init__(self, encoder: Encoder, kind: int) -> None:
+        super().__init__(encoder)
+        self.kind = kind
+
+    def panel(self, B: Floats) -> Any:
+        if self.kind == loops.SQUARED and B.shape[1] >= _BLAS_COLUMNS:
+            return np.ascontiguousarray(B), np.einsum("ij,ij->i", B, B)
+        return np.ascontiguousarray(B.T)
+
+    def pairs(self, A: Floats, panel: Any) -> Floats:
+        A = np.ascontiguousarray(A)
+        if not isinstance(panel, tuple):
+            return loops.column_sums(self.kind, A, panel)
+        B, norms = panel
+        out = A @ B.T
+        loops.products_to_distances(out, A, B, norms)
+        return out
+
+    def diagonal(self, A: Floats) -> Floats:
+        return A.sum(axis=1) if self.kind in (loops.HARMONIC, loops.MINIMUM) else np.zeros(len(A))
+
+
+def dot(training: Training, columns: Columns, standardize: bool) -> Dot:
+    return Dot(training.shared(Numbers, columns, standardize, standardize))
+
+
+def column_sum(training: Training, columns: Columns, kind: int, standardize: bool) -> ColumnSum:
+    if kind in (loops.SQUARED, loops.ABSOLUTE):
+        # Centring changes no distance, and keeps the digits of columns with a large offset.
+        return ColumnSum(training.shared(Numbers, columns, True, standardize), kind)
+    return ColumnSum(Histograms(columns), kind)
+
+
+def mean_distance(training: Training, measure: ColumnSum) -> float:
+    """The mean over all pairs of training rows (of a sample, for χ²), or 1 if all rows agree."""
+    X = measure.encode(training.table)
+    n = len(X)
+    if measure.kind == loops.SQUARED:
+        mean = 2 * X.var(axis=0).sum()
+    elif measure.kind == loops.ABSOLUTE:
+        # The row of rank i is the larger in i pairs, and the smaller in n - 1 - i.
+        mean = 2 * (2 * np.arange(n) - n + 1) @ np.sort(X - X[0], axis=0).sum(axis=1) / n**2
+    else:
+        sample = X[np.linspace(0, n - 1, min(n, _SAMPLE), dtype=int)]
+        mean = measure.pairs(sample, measure.panel(sample)).mean()
+    return float(mean) if mean > 1e-300 else 1.0

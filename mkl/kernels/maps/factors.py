@@ -1,0 +1,165 @@
+"""One factor Z_i for each kernel of a bank, with K_i ≈ Z_i Z_iᵀ."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+from sklearn.kernel_approximation import AdditiveChi2Sampler, RBFSampler
+from sklearn.preprocessing import FunctionTransformer
+
+from mkl.arrays import Array, Floats
+from mkl.errors import InputError
+from mkl.kernels.functions.bank import Bank
+from mkl.kernels.functions.base import Term
+from mkl.kernels.functions.profile_loops import IDENTITY, POWER, WRITE, spread
+from mkl.kernels.functions.rows import even_slices
+from mkl.kernels.functions.tiles import NO_WEIGHTS, grouped
+from mkl.kernels.functions.vector_loops import HARMONIC, MINIMUM, SQUARED
+from mkl.kernels.functions.vector_measures import ColumnSum, Dot
+from mkl.kernels.maps.intersection import IntersectionSampler
+from mkl.kernels.maps.maclaurin import RandomMaclaurin
+from mkl.memory import require_memory
+from mkl.threads import in_parallel, own_threads
+
+_ROWS_AT_ONCE = 2048
+
+
+class Factors:
+    """Feature maps for the kernels of a fitted bank, each of about `n_features` columns.
+
+    With `method="auto"` each kernel gets the map made for it, and Nyström's if it has none.
+    "nystroem" uses that for all, and is exact on the training rows if `n_features` covers them.
+    A kernel that is linear in explicit features always keeps those.
+
+    `sizes` has the number of columns of each factor, and `methods` the name of its map.
+    """
+
+    bank: Bank
+    dtype: np.dtype[Any]
+    sizes: Array
+
+    def __init__(
+        self,
+        bank: Bank,
+        n_features: int = 200,
+        *,
+        method: str = "auto",
+        dtype: Any = np.float32,
+        random_state: int | None = 0,
+    ) -> None:
+        if not isinstance(n_features, Integral) or n_features < 1:
+            raise InputError(f"n_features is {n_features!r}; give a whole number above 0")
+        if method not in ("auto", "nystroem"):
+            raise InputError(f'there is no method {method!r}; give "auto" or "nystroem"')
+        if np.dtype(dtype) not in (np.float32, np.float64):
+            raise InputError(f"factors cannot be {np.dtype(dtype)}; give float32 or float64")
+        self.bank = bank
+        self.dtype = np.dtype(dtype)
+        rows, random = bank.encode(), np.random.default_rng(random_state)
+        landmarks = rows[random.choice(len(rows), min(n_features, len(rows)), replace=False)]
+        self._maps: list[_Explicit | _Nystroem] = []
+        for term in bank.terms_:
+            code = landmarks.code(term.measure)
+            name, transformer = _suited(term, code, n_features, int(random.integers(2**31)))
+            if transformer is None or (method == "nystroem" and name != "exact"):
+                self._maps.append(_Nystroem(term, code))
+            else:
+                self._maps.append(_Explicit(name, transformer.fit(code.astype(dtype)), self.dtype))
+        self.methods = [each.name for each in self._maps]
+        pairs = zip(self._maps, bank.terms_, strict=True)
+        self.sizes = np.array([f(landmarks[:1].code(term.measure)).shape[1] for f, term in pairs])
+
+    def transform(self, X: Any = None) -> Array:
+        """The factors side by side, as (n, sum(sizes)). None stands for the training rows."""
+        rows = self.bank.encode(X)
+        ends = np.cumsum(self.sizes)
+        needed = float(len(rows) * ends[-1] * self.dtype.itemsize)
+        what = f"storing {ends[-1]:,} features of {len(rows):,} samples"
+        require_memory(needed, what, "lower n_features, or use float32")
+        Z = np.empty((len(rows), ends[-1]), self.dtype)
+        bands = even_slices(len(rows), _ROWS_AT_ONCE)
+        measures = [term.measure for term in self.bank.terms_]
+
+        def work(part: slice) -> None:
+            for band in bands[part]:
+                for f, measure, end, size in zip(
+                    self._maps, measures, ends, self.sizes, strict=True
+                ):
+                    Z[band, end - size : end] = f(rows.code(measure)[band])
+
+        with own_threads():
+            in_parallel(work, len(bands), Z.size * all(measure.threaded for measure in measures))
+        return Z
+
+    def errors(self, X: Any = None, sample: int = 500) -> Floats:
+        """‖K_i - Z_i Z_iᵀ‖ / ‖K_i‖ in the Frobenius norm, on at most `sample` random rows."""
+        rows = self.bank.encode(X)
+        rows = rows[np.random.default_rng(1234).permutation(len(rows))[:sample]]
+        factors = np.split(self.transform(rows).astype(float), np.cumsum(self.sizes)[:-1], axis=1)
+        errors = np.empty(len(factors))
+        for i, Z in enumerate(factors):
+            K = self.bank.stack(rows, [i])[0]
+            errors[i] = np.linalg.norm(K - Z @ Z.T) / (np.linalg.norm(K) or 1.0)
+        return errors
+
+
+def _suited(term: Term, code: Any, size: int, seed: int) -> tuple[str, Any]:
+    """The name and the unfitted transformer of the map made for a term, if there is one."""
+    measure, (kind, gamma, coef0, degree) = term.measure, term.profile
+    if isinstance(measure, Dot) and kind == IDENTITY:
+        return "exact", FunctionTransformer()
+    if isinstance(measure, Dot) and kind == POWER:
+        left = size - 1 - code.shape[1]  # after the exact terms of H0/1
+        h01 = degree == 1 or (coef0 > 0 and left >= size / 2)
+        maclaurin = RandomMaclaurin(degree=degree, gamma=gamma, coef0=coef0, random_state=seed)
+        maclaurin.set_params(h01=h01, n_components=max(left, 1) if h01 else size)
+        return "exact" if degree == 1 else "maclaurin", maclaurin
+    if isinstance(measure, ColumnSum):
+        steps = max((size // code.shape[1] + 1) // 2, 2)
+        if measure.kind == SQUARED:
+            return "fourier", RBFSampler(gamma=gamma, n_components=size, random_state=seed)
+        if measure.kind == HARMONIC:  # scikit-learn has intervals for up to three steps
+            return "homogeneous", AdditiveChi2Sampler(sample_steps=min(steps, 3))
+        if measure.kind == MINIMUM:
+            return "homogeneous", IntersectionSampler(steps)
+    return "nystroem", None
+
+
+@dataclass(frozen=True, eq=False)
+class _Explicit:
+    name: str
+    transformer: Any
+    dtype: np.dtype[Any]
+
+    def __call__(self, code: Floats) -> Array:
+        return np.asarray(self.transformer.transform(code.astype(self.dtype, copy=False)))
+
+
+class _Nystroem:
+    """k(x, L) k(L, L)^-½ for landmarks L. Unlike scikit-learn's, it takes strings and graphs."""
+
+    name = "nystroem"
+
+    def __init__(self, term: Term, landmarks: Any) -> None:
+        (self.group,) = grouped([term])
+        self.panel = term.measure.panel(landmarks)
+        values, vectors = linalg.eigh(self._kernel(landmarks), driver="evd")
+        if values[0] < -1e-5 * abs(values[-1]):
+            raise InputError(
+                f"kernel {term.name!r} is not positive semidefinite; make it so with Landmarks"
+            )
+        keep = values > max(1e-13 * values[-1], -values[0])
+        self.whitening = vectors[:, keep] / np.sqrt(values[keep])
+        if not keep.any():
+            self.whitening = np.zeros((len(values), 1))
+
+    def _kernel(self, code: Any) -> Floats:
+        measure, steps, slots = self.group
+        K = measure.pairs(code, self.panel)
+        spread(K, steps, slots, WRITE, NO_WEIGHTS, K[None], 0, 0)
+        return K
+
+    def __call__(self, code: Any) -> Floats:
+        return self._kernel(code) @ self.whitening

@@ -1,0 +1,102 @@
+"""Random Maclaurin features for dot-product kernels (Kar and Karnick, AISTATS 2012)."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import binom, factorial
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mkl.arrays import Array, Floats
+from mkl.errors import InputError
+
+_EXPONENTIAL_TERMS = 40  # a later one would be drawn less than once in 1e12 features
+
+
+class RandomMaclaurin(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Features whose product is an unbiased estimate of f(gamma x·z) = Σ a_n (gamma x·z)^n.
+
+    `kernel` is "polynomial" for (t + coef0)^degree, "exponential" for exp(t), or the list of a_n.
+    Each of `n_components` features draws an order n with probability proportional to 2^-n, and
+    multiplies n projections on random signs. With `h01` the orders 0 and 1 are exact instead, in
+    1 + d further features at the front.
+    """
+
+    exact_: Floats
+    scales_: Floats
+    signs_: list[Floats]
+
+    def __init__(
+        self,
+        kernel: Any = "polynomial",
+        *,
+        degree: int = 3,
+        gamma: float = 1.0,
+        coef0: float = 1.0,
+        n_components: int = 100,
+        h01: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.n_components = n_components
+        self.h01 = h01
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        d = validate_data(self, X).shape[1]
+        if not isinstance(self.n_components, Integral) or self.n_components < 1:
+            raise InputError(f"n_components is {self.n_components!r}; give a whole number above 0")
+        random = check_random_state(self.random_state)
+        a = self._coefficients()
+        self.exact_ = np.sqrt(np.repeat(a[:2], [1, d])) if self.h01 else np.empty(0)
+        orders = np.flatnonzero(a)
+        orders = orders[orders >= 2] if self.h01 else orders
+        self.scales_, self.signs_ = np.empty(0), []
+        if len(orders):
+            chance = 0.5 ** (orders - orders[0])
+            chance /= chance.sum()
+            # By falling order, so that the features that need a further factor come first.
+            drawn = np.sort(random.choice(len(orders), self.n_components, p=chance))[::-1]
+            self.scales_ = np.sqrt(a[orders[drawn]] / chance[drawn] / self.n_components)
+            counts = [(orders[drawn] > n).sum() for n in range(orders[drawn[0]])]
+            self.signs_ = [random.choice([-1.0, 1.0], (d, count)) for count in counts]
+        self._n_features_out = len(self.exact_) + len(self.scales_)
+        return self
+
+    def transform(self, X: Any) -> Array:
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, dtype=[np.float64, np.float32])
+        Z = np.tile(np.append(self.exact_, self.scales_).astype(X.dtype), (len(X), 1))
+        if first := len(self.exact_):
+            Z[:, 1:first] *= X
+        for signs in self.signs_:
+            Z[:, first : first + signs.shape[1]] *= X @ signs.astype(X.dtype, copy=False)
+        return Z
+
+    def _coefficients(self) -> Floats:
+        """The coefficients of the powers of x·z, at least two."""
+        if not isinstance(self.kernel, str):
+            a = np.asarray(self.kernel, dtype=float)
+        elif self.kernel == "exponential":
+            a = 1 / factorial(np.arange(_EXPONENTIAL_TERMS))
+        elif self.kernel == "polynomial" and isinstance(self.degree, Integral):
+            n = np.arange(self.degree + 1)
+            a = binom(self.degree, n) * float(self.coef0) ** (self.degree - n)
+        else:
+            raise InputError(
+                'the kernel is unknown; give "polynomial" with a whole degree, "exponential", '
+                "or a list of coefficients"
+            )
+        if a.ndim != 1 or not (a >= 0).all() or not a.any() or not self.gamma > 0:
+            raise InputError("this is not a kernel; give gamma > 0, and coefficients of at least 0")
+        return np.append(a * float(self.gamma) ** np.arange(len(a)), 0.0)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
