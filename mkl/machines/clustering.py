@@ -1,0 +1,49 @@
+"""Spectral clustering that can place new samples, which scikit-learn's cannot."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import linalg
+from sklearn.base import ClusterMixin
+from sklearn.cluster import KMeans
+from sklearn.preprocessing import normalize
+
+from mkl.arrays import Array, Floats
+from mkl.errors import InputError
+from mkl.machines.precomputed import OnKernel
+
+
+class SpectralClustering(ClusterMixin, OnKernel):
+    """k-means on the leading eigenvectors of D^-½ K D^-½, with unit rows (Ng, Jordan and Weiss).
+
+    Nyström's formula extends the eigenvectors to new samples. Affinities cannot be negative, so a
+    kernel with negative entries is raised by a constant until its least training entry is 0.
+    """
+
+    def __init__(self, n_clusters: int = 2, *, random_state: Any = 0) -> None:
+        self.n_clusters = n_clusters
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        K = self._training_kernel(X)
+        n, count = len(K), self._count("n_clusters") or 2
+        if count > n:
+            raise InputError(f"{n} sample(s) cannot form {count} clusters; lower n_clusters")
+        self.shift_ = max(-K.min(), 0.0)
+        A = K + self.shift_
+        degrees = A.sum(axis=1)
+        roots = np.sqrt(np.where(degrees > 0, degrees, np.inf))[:, None]
+        values, vectors = linalg.eigh(A / roots / roots.T, subset_by_index=(n - count, n - 1))
+        self.extension_ = vectors / roots / np.where(np.abs(values) > 1e-12, values, np.inf)
+        self.kmeans_ = KMeans(count, n_init=10, random_state=self.random_state)
+        self.labels_ = self.kmeans_.fit_predict(self._directions(K))
+        return self
+
+    def predict(self, X: Any) -> Array:
+        directions = self._directions(self._block(X))
+        return self.kmeans_.predict(directions)
+
+    def _directions(self, K: Floats) -> Floats:
+        # A row's own degree only scales it, which the unit length undoes. Dividing by its largest
+        # entry keeps a distant sample from underflowing.
+        return normalize(normalize(np.maximum(K + self.shift_, 0), "max") @ self.extension_)

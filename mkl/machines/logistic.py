@@ -1,0 +1,50 @@
+"""Kernel logistic regression."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.linear_model import LogisticRegression
+
+from mkl.arrays import Array, Floats
+from mkl.machines.embedding import embedded
+from mkl.machines.precomputed import OnKernel
+
+
+class KernelLogisticRegression(ClassifierMixin, OnKernel):
+    """Minimises ½‖w‖² + C Σ log-loss in the kernel's feature space. Multiclass is multinomial."""
+
+    def __init__(self, C: float = 1.0, *, class_weight: Any = None, tol: float = 1e-8) -> None:
+        self.C = C
+        self.class_weight = class_weight
+        self.tol = tol
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.classes_, codes = self._classes(X, y)
+        self.embedding_, Z = embedded(np.asarray(X))
+        # Coordinates of unit size let one tolerance serve kernels of any scale.
+        self.scale_ = float(np.linalg.norm(Z) / np.sqrt(len(Z))) or 1.0
+        self.model_ = LogisticRegression(
+            C=self._positive("C") * self.scale_**2,
+            class_weight=self.class_weight,
+            tol=self.tol,
+            solver="newton-cg",
+            max_iter=1000,
+        ).fit(Z / self.scale_, self.classes_[codes])
+        return self
+
+    def _coordinates(self, X: Any) -> Floats:
+        K = self._block(X)
+        return self.embedding_.transform(K) / self.scale_
+
+    def decision_function(self, X: Any) -> Floats:
+        Z = self._coordinates(X)
+        return self.model_.decision_function(Z)
+
+    def predict_proba(self, X: Any) -> Floats:
+        Z = self._coordinates(X)
+        return self.model_.predict_proba(Z)
+
+    def predict(self, X: Any) -> Array:
+        Z = self._coordinates(X)
+        return self.model_.predict(Z)

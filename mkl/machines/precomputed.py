@@ -1,0 +1,56 @@
+"""What the scikit-learn estimators on a precomputed kernel have in common."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mkl.arrays import Array, Floats, Indices
+from mkl.errors import InputError
+
+
+class OnKernel(BaseEstimator):
+    """`fit` takes the train × train kernel, and every later call a new × train block."""
+
+    def _training_kernel(self, X: Any) -> Floats:
+        K = validate_data(self, X, dtype=float)
+        if K.shape[0] != K.shape[1]:
+            raise InputError(f"the kernel has shape {K.shape}; give the square train × train one")
+        if np.abs(K - K.T).max() > 2e-3 * np.abs(K).max():  # more than rounding to float16
+            raise InputError(
+                "the kernel is not symmetric; give the train × train one, in one order"
+            )
+        return K
+
+    def _block(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return validate_data(self, X, dtype=float, reset=False)
+
+    def _classes(self, X: Any, y: Any) -> tuple[Array, Indices]:
+        """The classes, and the position among them of each sample's."""
+        y = validate_data(self, X, y)[1]
+        check_classification_targets(y)
+        classes, codes = np.unique(y, return_inverse=True)
+        if len(classes) < 2:
+            raise InputError("y has only one class; give samples of at least two")
+        return classes, codes
+
+    def _positive(self, name: str) -> float:
+        value = getattr(self, name)
+        if not isinstance(value, Real) or not 0 < float(value) < np.inf:
+            raise InputError(f"{name} is {value!r}; give a finite positive number")
+        return float(value)
+
+    def _count(self, name: str) -> int | None:
+        value = getattr(self, name)
+        if value is not None and (not isinstance(value, Integral) or int(value) < 1):
+            raise InputError(f"{name} is {value!r}; give a whole number above 0")
+        return None if value is None else int(value)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = True
+        return tags

@@ -1,0 +1,81 @@
+"""The ℓ1-margin linear program, which is LPBoost with the kernel's columns as weak learners.
+
+    minimise ‖a‖₁ + C Σ ξ   with   y∘(Ka + b) ≥ 1 - ξ,  ξ ≥ 0.
+
+Its dual is: maximise Σ u with |Kᵀ(y∘u)| ≤ 1, yᵀu = 0 and 0 ≤ u ≤ C. Few of those constraints bind,
+so the most violated are added until none is left (Demiriz, Bennett and Shawe-Taylor).
+"""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.optimize import linprog
+from sklearn.base import ClassifierMixin
+
+from mkl.arrays import Array, Floats
+from mkl.errors import SolverError
+from mkl.machines.precomputed import OnKernel
+
+_ADDED_AT_ONCE = 30
+_VIOLATION = 1e-7
+
+
+class SparseMarginClassifier(ClassifierMixin, OnKernel):
+    """A classifier on few training samples, `support_`. Several classes go one against the rest.
+
+    Its scores are `K @ dual_coef_.T + intercept_`. The kernel need not be PSD.
+    """
+
+    def __init__(self, C: float = 1.0) -> None:
+        self.C = C
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.classes_, codes = self._classes(X, y)
+        K, C = self._training_kernel(X), self._positive("C")
+        positives = range(len(self.classes_)) if len(self.classes_) > 2 else [1]
+        solutions = [_solve(K, np.where(codes == code, 1.0, -1.0), C) for code in positives]
+        self.dual_coef_, self.intercept_ = map(np.array, zip(*solutions, strict=True))
+        self.support_ = np.flatnonzero(self.dual_coef_.any(axis=0))
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        K = self._block(X)[:, self.support_]
+        scores = K @ self.dual_coef_[:, self.support_].T + self.intercept_
+        return scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: Any) -> Array:
+        scores = self.decision_function(X)
+        return self.classes_[
+            (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+        ]
+
+
+def _solve(K: Floats, y: Floats, C: float) -> tuple[Floats, float]:
+    """a and b, from the multipliers of the dual."""
+    # HiGHS drops tiny entries and refuses huge ones, so the columns are centred (b absorbs their
+    # means) and brought to unit size (C absorbs that).
+    means = K.mean(axis=0)
+    scale = float(np.abs(K - means).max()) or 1.0
+    G = (K - means).T * (y / scale)
+    chosen, signs = np.empty(0, np.intp), np.empty(0)
+    while True:
+        result = linprog(
+            -np.ones(len(y)),
+            A_ub=signs[:, None] * G[chosen],
+            b_ub=np.ones(len(chosen)),
+            A_eq=y[None],
+            b_eq=[0.0],
+            bounds=(0, C * scale),
+            options={"presolve": False},
+        )
+        if not result.success:
+            raise SolverError(f"the linear program failed ({result.message}); try a smaller C")
+        edges = G @ result.x
+        excess = np.abs(edges) - 1
+        excess[chosen[signs * edges[chosen] > 0]] = 0  # imposed already
+        worst = np.argsort(-excess, kind="stable")[:_ADDED_AT_ONCE]
+        worst = worst[excess[worst] > _VIOLATION]
+        if not len(worst):
+            a = np.bincount(chosen, -signs * result.ineqlin.marginals, len(y)) / scale
+            return a, float(-result.eqlin.marginals[0] - means @ a)
+        chosen, signs = np.append(chosen, worst), np.append(signs, np.sign(edges[worst]))
