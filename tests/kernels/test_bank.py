@@ -56,7 +56,7 @@ def test_every_operation_across_many_tiles(threads, d):
 @given(
     rows=st.lists(st.integers(0, 23), max_size=6),
     columns=st.lists(st.integers(0, 23), max_size=6),
-    chosen=st.lists(st.integers(0, 17), max_size=5),
+    chosen=st.lists(st.integers(0, 20), max_size=5),
 )
 def test_any_part_equals_that_part_of_the_stack(rows, columns, chosen):
     bank = k.Bank([k.Substrings(columns="dna"), k.Default()]).fit(patients())
@@ -80,6 +80,7 @@ def test_the_default_suits_each_column():
     names = k.Bank().fit(patients()).names_
     assert {"gaussian", "categorical", "dna/spectrum", "dna/positional", "notes/tfidf"} < set(names)
     assert not any("positional" in name for name in k.Bank().fit(["ACGT", "ACG"]).names_)
+    assert "positional" in k.Bank().fit(list(patients(80).dna) * 3).names_
     assert np.isfinite(k.Bank().fit(np.ones((3, 2))).stack()).all()
     with pytest.raises(InputError, match="'id' looks like sample IDs"):
         k.Bank().fit(patients().assign(id=[f"tumour_{i}" for i in range(24)]))

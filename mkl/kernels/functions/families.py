@@ -13,8 +13,9 @@ from mkl.errors import InputError
 from mkl.kernels.functions.base import Kernel, Term, Training
 from mkl.kernels.functions.strings import Categorical, Positional, Spectrum, TfIdf
 from mkl.kernels.functions.table import Columns, Table
-from mkl.kernels.functions.vectors import Gaussian, Linear, Radial
+from mkl.kernels.functions.vectors import Gaussian, Laplacian, Linear, Radial
 
+_MOST_PLAIN_CATEGORIES = 50  # more short strings than this may be peptides with replicates
 _NUMBER = re.compile(r"\s*[-+]?\d*[.,]\d+([eE][-+]?\d+)?\s*|\s*[-+]?\d{1,15}\s*")
 
 
@@ -111,18 +112,21 @@ class Default(Kernel):
         if numbers := tuple(column for column in columns if kinds[column] == "number"):
             yield from Linear(standardize=True).terms(training, numbers)
             yield from Widths(5, Gaussian(), octaves=4).terms(training, numbers)
+            # The ℓ1 distance is less swayed by one extreme or irrelevant column.
+            yield from Widths(3, Laplacian(), octaves=2).terms(training, numbers)
         if categories := tuple(column for column in columns if kinds[column] == "category"):
             yield from Categorical().terms(training, categories)
         for column in columns:
             if kinds[column] in ("text", "sequence"):
-                kernels = [TfIdf(1), TfIdf(2)] if kinds[column] == "text" else _for(table, column)
+                is_text = kinds[column] == "text"
+                kernels = [TfIdf(1), TfIdf(2)] if is_text else _on_sequences(table, column)
                 if len(columns) > 1:
                     kernels = [PerColumn(kernels)]
                 for kernel in kernels:
                     yield from kernel.terms(training, (column,))
 
 
-def _for(table: Table, column: int) -> list[Any]:
+def _on_sequences(table: Table, column: int) -> list[Any]:
     """Kernels for a column of sequences. If all have one length, they may well be aligned."""
     lengths = set(map(len, table.strings((column,))))
     kernels: list[Any] = [Spectrum(k) for k in (1, 2, 3, 4, 5)]
@@ -141,14 +145,15 @@ def _kind(table: Table, column: int, alone: bool) -> str:
         return "number"  # read as text because of a stray cell, which `numbers` then points to
     words = median(len(string.split()) for string in distinct)
     length = median(map(len, distinct))
-    if length < 20 and len(distinct) <= len(strings) / 2:
+    repeated = len(distinct) <= len(strings) / 2
+    if repeated and length < 20 and len(distinct) <= _MOST_PLAIN_CATEGORIES:
         return "category"
     if words > 1:
         return "text"
     letters_only = not any(re.search(r"[\d_]", string) for string in distinct)
     if alone or (letters_only and length >= 8):
         return "sequence"
-    if letters_only:
+    if letters_only or repeated:
         return "category"
     # IDs often spell out the class or the batch, so a kernel on them would leak it.
     raise InputError(
