@@ -19,6 +19,7 @@ from mkl.memory import require_memory
 LABEL_TITLE = re.compile(
     r"y|labels?|class(es)?|targets?|outcome|response|diagnosis|phenotype", re.I
 )
+_SUMMARY = re.compile(r"(grand )?totals?:?|sum", re.I)
 _CODE = re.compile(r"0\d+")
 
 
@@ -49,8 +50,9 @@ class Sheet:
                 return found[0]
         if name.isdecimal() and 1 <= int(name) <= len(self.titles):
             return int(name) - 1
+        titled = filter(None, self.titles)
         raise InputError(
-            f"{self.path} has no column {quoted(name)}; choose from {listing(self.titles, 8)}"
+            f"{self.path} has no column {quoted(name)}; choose from {listing(titled, 8)}"
         )
 
     def with_header(self) -> "Sheet":
@@ -67,8 +69,10 @@ class Sheet:
         """Whether the first row has a known or a requested title, or text above numbers."""
         top = [cell.strip() for cell in self.cells[0].tolist()]
         wanted = {name.lower() for name in names if not name.isdecimal()}
-        if any(LABEL_TITLE.fullmatch(cell) or cell.lower() in wanted for cell in top):
-            return not all(self.cells[0, j] in self.cells[1:, j] for j in range(len(top)))
+        for place, cell in enumerate(top):
+            known = LABEL_TITLE.fullmatch(cell) or cell.lower() in wanted
+            if known and self.cells[0, place] not in self.cells[1:, place]:  # "y" may be a class
+                return True
         if len(top) > 1 and tables.is_id_title(top[0]):
             return True
         for title, column in zip(top, self.cells[1:30].T, strict=True):
@@ -88,6 +92,8 @@ def read_sheet(path: Path, remarks: list[str]) -> Sheet:
     while chunk := list(islice(rows, 1 + 100_000 // table.width)):
         lines += [row.line for row in chunk]
         parts.append(np.array([row.cells for row in chunk], dtype=StringDType()))
+    if _SUMMARY.fullmatch(last := parts[-1][-1, 0].strip()) and table.width > 1:
+        raise InputError(f"line {lines[-1]} of {path}, {quoted(last)}, is no sample; remove it")
     remarks.extend(table.remarks())
     titles = [str(number + 1) for number in range(table.width)]
     span = range(lines[0] if table.titles else 1, table.lines_read + 1)
@@ -108,7 +114,7 @@ def typed(cells: list[str], lines: Sequence[int], path: Path) -> Array:
     distinct = set(cells) - tables.MISSING
     numeric = set(filter(tables.is_number, distinct))
     measured = len(numeric) > 12 or not all(cell.lstrip("+-").isdigit() for cell in numeric)
-    dressed = len(distinct) > 12 and all(map(_is_dressed_number, distinct))
+    dressed = (measured or len(distinct) > 12) and all(map(_is_dressed_number, distinct))
     if (measured and 2 * len(numeric) >= len(distinct)) or dressed:
         raise tables.not_a_number(cells[place], lines[place], path)
     return np.array(cells, dtype=str)

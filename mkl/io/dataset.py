@@ -15,7 +15,7 @@ from mkl.io import joining
 from mkl.io.contents import Annotation, Contents, Matrix, only_counts
 from mkl.io.formats import load
 from mkl.io.label_files import read_labels
-from mkl.io.labels import aligned, chosen_columns, is_labelled, settled, taken
+from mkl.io.labels import aligned, by_position, chosen_columns, is_labelled, settled, taken
 from mkl.io.paths import PathLike, Paths, find_files, listing, quoted, require_file, stem
 from mkl.io.variables import Request, split_part
 
@@ -66,7 +66,7 @@ def read(
     orders = {tuple(matrix.rows) for matrix in matrices if matrix.rows}
     ids = joining.all_samples(matrices, remarks)
     size = len(ids or matrices[0].values)
-    if given and given.ids is None and len(orders) > 1:
+    if given and len(orders) > 1 and by_position(given, ids or []):
         raise InputError(
             f"{given.path} has no IDs, and the kernels list their samples in different orders; "
             "add a column of IDs to it"
@@ -143,9 +143,7 @@ def adopted_ids(ids: list[str] | None, given: Annotation | None, size: int) -> l
     """Samples that the kernels only count take their names from the file of labels."""
     if not given or not given.ids or len(given.ids) != size or only_counts(given.ids):
         return ids
-    return (
-        given.ids if ids is None or (only_counts(ids) and set(ids).isdisjoint(given.ids)) else ids
-    )
+    return given.ids if ids is None or by_position(given, ids) else ids
 
 
 def arranged(

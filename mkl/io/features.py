@@ -9,7 +9,7 @@ from mkl.arrays import Array
 from mkl.errors import InputError
 from mkl.io import joining, tables
 from mkl.io.cells import LABEL_TITLE, Sheet, read_sheet
-from mkl.io.contents import Annotation, Contents, Matrix, require_distinct
+from mkl.io.contents import Annotation, Contents, Matrix, only_counts, require_distinct
 from mkl.io.dataset import Columns, adopted_ids, annotations, column_names, sort_files
 from mkl.io.formats import load_variables, name_apart
 from mkl.io.label_files import annotation_in, read_labels
@@ -67,7 +67,9 @@ def read_views(
     remarks: list[str] = []
     request = Request(column_names(column), groups)
     files, label_file = sort_files(inputs, labels, remarks)
-    found = [_read_view(file, request, remarks) for file in files]
+    # With a file of labels, a column's number counts in that file.
+    titles = tuple(name for name in request.columns if not (label_file and name.isdecimal()))
+    found = [_read_view(file, Request(titles, groups), remarks) for file in files]
     name_apart(found)
     matrices = [contents.matrices[0] for contents in found]
     ids = joining.all_samples(matrices, remarks)
@@ -124,26 +126,32 @@ def _titled_text(sheet: Sheet) -> bool:
 
 def _annotation(sheet: Sheet, request: Request, remarks: list[str]) -> tuple[Annotation, set[int]]:
     """A requested column may be in another view or in the file of labels, so none is required."""
-    titles = {title.lower() for title in sheet.titles}
-    columns = tuple(
-        name for name in request.columns if name.lower() in titles or name.isdecimal()
-    ) or tuple(filter(LABEL_TITLE.fullmatch, sheet.titles))
+    titles, usual = {title.lower() for title in sheet.titles}, _label_titles(sheet)
+    columns = (
+        tuple(name for name in request.columns if name.lower() in titles or name.isdecimal())
+        or usual
+    )
     if len(columns) > 1 and not request.columns:
         raise InputError(f"{listing(columns)} in {sheet.path} could each be labels; pass --column")
     groups = request.groups if (request.groups or "").lower() in titles - {""} else None
-    labels = {sheet.find(name) for name in columns}
-    index = next(
-        (j for j in range(len(sheet.titles)) if j not in labels and _holds_ids(sheet, j)), None
-    )
+    other = {sheet.find(name) for name in (*columns, groups) if name}
+    possible = [j for j in range(len(sheet.titles)) if j not in other and _holds_ids(sheet, j)]
+    index = min(possible, key=lambda j: only_counts(sheet.text(j)), default=None)
     found, used = annotation_in(sheet, Request(columns, groups), index, remarks, optional=True)
     if request.columns and set(columns).isdisjoint(request.columns):
         found = replace(found, y=None, columns=[])
     # A second ID, or a label that was not asked for, would leak into the kernels.
     for column, title in enumerate(sheet.titles):
-        if column not in used and (LABEL_TITLE.fullmatch(title) or _holds_ids(sheet, column)):
+        if column not in used and (title in usual or _holds_ids(sheet, column)):
             used.add(column)
             remarks.append(f"The column {quoted(title)} of {sheet.path} is not used as a feature.")
     return found, used
+
+
+def _label_titles(sheet: Sheet) -> tuple[str, ...]:
+    """Beside a column that is plainly the label, y is a coordinate."""
+    found = tuple(filter(LABEL_TITLE.fullmatch, sheet.titles))
+    return tuple(title for title in found if title.lower() != "y") or found
 
 
 def _holds_ids(sheet: Sheet, column: int) -> bool:
@@ -156,7 +164,8 @@ def _holds_ids(sheet: Sheet, column: int) -> bool:
     # Sequences are distinct too, but they are long, and have no digits.
     sequences = all(cell.isalpha() for cell in cells) and sum(map(len, cells)) > 12 * len(cells)
     titled = sheet.titles[0].lower().startswith(("seq", "smiles", "text", "peptide"))
-    return distinct and not sequences and not titled and not any(map(tables.is_number, cells))
+    textual = 2 * sum(map(tables.is_text, cells)) > len(cells)
+    return distinct and textual and not sequences and not titled
 
 
 def _from_arrays(pool: dict[str, object], path: Path, request: Request) -> Contents:

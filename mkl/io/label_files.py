@@ -23,6 +23,7 @@ def read_labels(
     path: Path, request: Request, known: Collection[str], size: int, remarks: list[str]
 ) -> Annotation:
     """`known` holds the IDs that the kernels have, if any, and `size` counts their samples."""
+    known = dict.fromkeys(known)
     if (arrays := load_variables(path)) is not None:
         return _from_arrays(variables.flattened(arrays), path, request)
     sheet = _upright(read_sheet(path, remarks), request, known)
@@ -32,6 +33,8 @@ def read_labels(
         raise InputError(f"{path} has a header and no labels; add a line for each sample")
     if len(sheet.titles) == 1 and not request.groups:
         _label_columns(sheet, request, set())
+        if all(tables.is_text(cell) and cell in known for cell in sheet.text(0)):
+            raise InputError(f"{path} holds only IDs; add a column of labels")
         return Annotation(path, _single_column(sheet, size), columns=sheet.titles)
     return annotation_in(sheet, request, id_column(sheet, request, known), remarks)[0]
 
@@ -62,6 +65,8 @@ def annotation_in(
 def id_column(sheet: Sheet, request: Request, known: Collection[str]) -> int | None:
     """The column that best matches the kernels' IDs, or else one that looks like IDs."""
     labels = {sheet.find(name) for name in request.columns if name != "all"}
+    if request.groups and len(set(sheet.text(sheet.find(request.groups)))) < len(sheet.cells):
+        labels.add(sheet.find(request.groups))
     labels |= {j for j, title in enumerate(sheet.titles) if LABEL_TITLE.fullmatch(title)}
     others = [column for column in range(len(sheet.titles)) if column not in labels]
     titled = [j for j in others if sheet.has_header and tables.is_id_title(sheet.titles[j])]
@@ -98,7 +103,7 @@ def _upright(sheet: Sheet, request: Request, known: Collection[str]) -> Sheet:
     top, side = {cell.strip() for cell in sheet.cells[0].tolist()}, set(sheet.text(0))
     along, down = len(top.intersection(known)), len(side.intersection(known))
     if len(sheet.cells) == 1:
-        turn = not (len(top) == 2 and down)
+        turn = not (len(top) == 2 and down) and not any(map(tables.is_id_title, top - {""}))
     elif request.columns and top.issuperset(request.columns):
         turn = False
     elif request.columns and side.issuperset(request.columns) and along > 1:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -61,16 +62,24 @@ def aligned(
         raise InputError(f"{path} has {groups.size} groups for {count} samples; give one for each")
     if found.ids is None or found.ids == ids or (y is None and groups is None):
         return y, groups
-    if ids is None or (only_counts(ids) and set(ids).isdisjoint(found.ids)):
+    if ids is None or by_position(found, ids):
         _require_same_order(found, size, remarks)
         return y, groups
     places = _join(found, ids, remarks)
     return tuple(None if part is None else taken(part, places) for part in (y, groups))  # type: ignore[return-value]
 
 
+def by_position(found: Annotation, ids: list[str]) -> bool:
+    """Whether one side has no IDs, or merely counts its rows, so that order is all there is."""
+    if found.ids is None:
+        return True
+    return set(ids).isdisjoint(found.ids) and (only_counts(ids) or only_counts(found.ids))
+
+
 def _require_same_order(found: Annotation, size: int, remarks: list[str]) -> None:
     assert found.ids is not None
     if only_counts(found.ids) and len(found.ids) <= size:
+        remarks.append(f"{found.path} only counts its rows, and was taken in the kernels' order.")
         return
     shuffled = only_counts(sorted(found.ids, key=lambda name: (len(name), name)))
     if len(found.ids) != size or shuffled:
@@ -174,7 +183,7 @@ def _settled_text(y: Array, marker: str | None, remarks: list[str]) -> Array:
             return np.where(y == "", "nan", y).astype(float)
     spellings = defaultdict(list)
     for name, _ in Counter(y.ravel().tolist()).most_common():
-        spellings[" ".join(name.casefold().split())].append(name)
+        spellings[" ".join(normalize("NFKC", name).casefold().split()).rstrip(".")].append(name)
     for key, names in spellings.items():
         if len(names) > 1 and len(key) > 2:
             y = np.where(np.isin(y, names), names[0], y)

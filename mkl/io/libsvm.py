@@ -10,7 +10,7 @@ from mkl.errors import InputError
 from mkl.io.cells import typed
 from mkl.io.contents import Annotation, Contents, Matrix
 from mkl.io.paths import quoted, stem
-from mkl.io.tables import open_text
+from mkl.io.tables import open_text, unfinished
 from mkl.memory import require_memory
 
 
@@ -23,7 +23,7 @@ def declared_bytes(path: Path) -> int:
 def read_libsvm(path: Path, remarks: list[str]) -> Contents:
     """The serial numbers serve as IDs. A training file's rows are put in their order."""
     numbers, labels, serials, ends = [], [], [], []
-    for number, line in _lines(path):
+    for number, line in _lines(path, remarks):
         ends.append(_last_index(number, line, path))
         label, serial = line.split(None, 2)[:2]
         numbers.append(number)
@@ -49,11 +49,13 @@ def read_libsvm(path: Path, remarks: list[str]) -> Contents:
     )
 
 
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
+def _lines(path: Path, remarks: list[str] | None = None) -> Iterator[tuple[int, str]]:
     with open_text(path) as file:
         for number, line in enumerate(file, 1):
-            if line := line.partition("#")[0].strip():
-                yield number, line
+            if text := line.partition("#")[0].strip():
+                yield number, text
+                if remarks is not None and not line.endswith("\n"):
+                    remarks.append(unfinished(path))
 
 
 def _last_index(number: int, line: str, path: Path) -> int:

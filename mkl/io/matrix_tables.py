@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mkl.arrays import Floats
+from mkl.errors import InputError
 from mkl.io import tables
 from mkl.io.contents import Contents, Matrix, only_counts, require_distinct
 from mkl.io.paths import stem
@@ -27,6 +28,8 @@ def declared_bytes(path: Path) -> int:
 def read_matrix(path: Path, remarks: list[str]) -> Contents:
     table = Table(path)
     header, indexed = _layout(table)
+    if len(table.head) == header:
+        raise InputError(f"{path} has a header and no data; save it again")
     commas = tables.has_decimal_commas(
         (cell for row in table.head[header:] for cell in row.cells[indexed:]), path
     )
@@ -51,7 +54,7 @@ def read_matrix(path: Path, remarks: list[str]) -> Contents:
     _undo_renaming(matrix)
     remarks.extend(table.remarks())
     if not table.ends_in_newline:
-        remarks.append(f"{path} has no line end after its last number; check that it is whole.")
+        remarks.append(tables.unfinished(path))
     return Contents([matrix])
 
 
@@ -61,6 +64,8 @@ def _layout(table: Table) -> tuple[bool, bool]:
     side = [row.cells[0].strip() for row in table.head[1:]]
     if not top:
         return tables.is_text(corner), False
+    if 2 * sum(map(_is_fraction, top)) > len(top):  # data, whatever the first cell may hold
+        return False, 2 * sum(map(tables.is_text, side or [corner])) > len(side)
     if tables.is_id_title(corner) and side:
         return True, True
     text_side = 2 * sum(map(tables.is_text, side or [corner])) > len(side)
@@ -86,6 +91,10 @@ def _find_numeric_ids(matrix: Matrix, top: list[str], side: list[str]) -> None:
         if _is_symmetric(body):
             matrix.values, matrix.rows = body, side
             matrix.columns = matrix.columns and matrix.columns[1:]
+
+
+def _is_fraction(cell: str) -> bool:
+    return tables.is_number(cell) and not re.fullmatch(r"\d+([.,]0)?", cell)
 
 
 def _could_be_ids(cells: list[str]) -> bool:

@@ -73,7 +73,8 @@ class Table:
         rows = rows[len(self.titles) :]
         self.start = rows[0].line
         self.margin = min(_leading_blanks(row.cells) for row in rows) if self.separator else 0
-        usual = Counter(len(row.cells) for row in reversed(rows[1:] or rows)).most_common(1)[0][0]
+        lengths = Counter(len(row.cells) for row in rows[1:] or rows)
+        usual = max(lengths, key=lambda length: (lengths[length], length == len(rows[0].cells)))
         self.width = min(usual, max(_extent(row.cells) for row in rows)) - self.margin
         self._trailing = usual - self.width - self.margin  # separators that end every line
         self.head = [self._fitted(row) for row in rows]
@@ -155,7 +156,7 @@ def _separator(lines: list[str], path: Path) -> str:
                 if separator == "," and len(words) > 1 and all(map(_is_bare_number, words)):
                     continue  # spaces between numbers that have decimal commas
                 # A label such as "stage II" is not two columns.
-                first = [row[0] for row in split]
+                first = [row[0] for row in split if len(row) == len(split[-1])]
                 if separator != " " or is_number(first[-1]) or len(set(first)) == len(first):
                     return separator
     return ""
@@ -220,6 +221,11 @@ def numbers(cells: Sequence[str], commas: bool) -> Floats:
         elif cell.strip() not in MISSING:
             raise ValueError(place)
     return values
+
+
+def unfinished(path: Path) -> str:
+    """Nothing else shows that a file was cut within its last number."""
+    return f"{path} has no line end after its last number; check that it is whole."
 
 
 def not_a_number(cell: str, line: int, path: Path) -> InputError:

@@ -1,0 +1,114 @@
+"""A fitted preparation: what it did to each kernel, and the same for blocks of new samples."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mkl.arrays import Array, Floats
+from mkl.errors import InputError
+from mkl.kernels import symptoms
+from mkl.kernels.steps import MAPS, Step
+
+_PREFIX = "preparation"
+_CONSTANT_DIAGONAL = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """The steps that `Preparation.fit` chose for each of m kernels on `size` samples."""
+
+    names: list[str]
+    size: int
+    steps: list[list[Step]]
+    symmetrized: bool  # whether any kernel was averaged with its transpose
+    remarks: list[str]
+
+    def apply(
+        self, blocks: Any, diagonals: Array | Sequence[Array | None] | None = None
+    ) -> Array | list[Array]:
+        """Prepare m test x train blocks: an (m, n, N) array, or a list. They are not changed.
+
+        `diagonals` holds each kernel's k(x, x) for the n test samples. Only cosine normalisation
+        needs it, and only of a kernel whose training diagonal is not constant.
+        """
+        _, matrices = symptoms.named_matrices(blocks, self.names)
+        owns = [None] * len(matrices) if diagonals is None else list(diagonals)
+        if len(owns) != len(matrices):
+            raise InputError(f"{len(matrices)} kernels need as many diagonals; give shape (m, n)")
+        if not any(self.steps):
+            return blocks if isinstance(blocks, np.ndarray) else matrices
+        return list(map(self._apply, self.names, self.steps, matrices, owns))
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """JSON values, and arrays whose keys start with "preparation_", for a model file."""
+        values = {
+            "names": self.names,
+            "size": self.size,
+            "steps": [[step.kind for step in steps] for steps in self.steps],
+            "symmetrized": self.symmetrized,
+            "remarks": self.remarks,
+        }
+        arrays = {
+            f"{_PREFIX}_{i}_{step.kind}": step.numbers
+            for i, steps in enumerate(self.steps)
+            for step in steps
+        }
+        return values, arrays
+
+    @classmethod
+    def from_state(cls, values: Mapping[str, Any], arrays: Mapping[str, Array]) -> "Prepared":
+        """The inverse of `state`. `arrays` may hold other things too, as an open .npz does."""
+        try:
+            size, names = int(values["size"]), list(values["names"])
+            steps = [
+                [_restored(kind, arrays[f"{_PREFIX}_{i}_{kind}"], size) for kind in kinds]
+                for i, (_, kinds) in enumerate(zip(names, values["steps"], strict=True))
+            ]
+            return cls(names, size, steps, bool(values["symmetrized"]), list(values["remarks"]))
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"the saved preparation is incomplete or from a newer version ({error}); "
+                "upgrade, or learn the model again"
+            ) from error
+
+    def _apply(self, name: str, steps: list[Step], rows: Array, own: Array | None) -> Array:
+        if rows.ndim != 2 or rows.shape[1] != self.size:
+            raise InputError(
+                f'the block of kernel "{name}" has shape {rows.shape}; give a row for each test '
+                f"sample and a column for each of the {self.size} training samples"
+            )
+        if steps and not np.isfinite(rows).all():
+            raise InputError(f'kernel "{name}" has {symptoms.first_non_finite(rows)}; recompute it')
+        for step in steps:
+            cosine = step.kind == "cosine"
+            rows = step(rows, _diagonal(name, own, len(rows), step.numbers) if cosine else None)
+        return rows
+
+
+def _diagonal(name: str, own: Array | None, count: int, training: Floats) -> Floats | None:
+    if own is None:
+        if np.ptp(training) <= _CONSTANT_DIAGONAL * training.max():
+            return None
+        raise InputError(
+            f'cosine normalisation of kernel "{name}" needs each test sample\'s similarity with '
+            'itself; give "diagonals" of shape (m, n), a last column "self", or one square kernel '
+            "with IDs over the training and test samples"
+        )
+    own = np.asarray(own, float)
+    if own.shape != (count,) or not np.isfinite(own).all() or (own < -1e-5 * training.max()).any():
+        raise InputError(
+            f'the diagonal of kernel "{name}" must be {count} numbers, none negative; give '
+            "k(x, x) for each test sample"
+        )
+    return own
+
+
+def _restored(kind: str, numbers: Array, size: int) -> Step:
+    numbers = np.asarray(numbers, float)
+    axes = {"cosine": 1, "center": 1, "clip": 2, "flip": 2}.get(kind, 0)
+    fits = numbers.ndim == axes and numbers.shape[:1] in ((), (size,))
+    if kind not in MAPS or not fits or not np.isfinite(numbers).all():
+        raise ValueError(f"step {kind!r}")
+    return Step(kind, numbers)

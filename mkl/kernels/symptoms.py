@@ -1,0 +1,68 @@
+"""Measurements of one matrix, on which its diagnosis and its preparation must agree."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mkl.arrays import Array, Floats
+from mkl.errors import InputError
+from mkl.kernels import definite
+from mkl.kernels.stacks.convert import as_numbers, split
+from mkl.numerics.cholesky import try_factorise
+
+_ENTRY_ROUNDING = 1e-5  # of the largest entry: what a sum in float32 can lose
+_CONSTANT = 1e-13
+_TILE = 256
+
+
+def named_matrices(kernels: Any, names: Sequence[str] | None) -> tuple[list[str], list[Array]]:
+    """The matrices of an (m, rows, columns) array, a list or a dict, and a name for each."""
+    keys, items = split(kernels)
+    names = list(names or keys or (f"K{i}" for i in range(len(items))))
+    if len(names) != len(items):
+        raise InputError(
+            f"there are {len(items)} matrices for {len(names)} kernels; give one for each, "
+            "along the first axis"
+        )
+    return names, [as_numbers(K, f'kernel "{n}"') for n, K in zip(names, items, strict=True)]
+
+
+def largest_entry(K: Array) -> float:
+    """max |K|, which is not finite if any entry is not."""
+    return float(np.maximum(abs(float(K.max())), abs(float(K.min()))))
+
+
+def entry_rounding(K: Array, largest: float) -> float:
+    """How far an entry may be from its true value."""
+    return max(_ENTRY_ROUNDING * largest, 1.5 * definite.resolution(K))
+
+
+def asymmetry(K: Array) -> float:
+    """max |K − Kᵀ|, a tile at a time to stay in the cache."""
+    tiles = [slice(start, start + _TILE) for start in range(0, len(K), _TILE)]
+    return max(
+        float(np.abs(np.subtract(K[a, b], K[b, a].T, dtype=float)).max())
+        for i, a in enumerate(tiles)
+        for b in tiles[i:]
+    )
+
+
+def is_distance_like(K: Array, largest: float, rounding: float) -> bool:
+    return largest_entry(K.diagonal()) <= rounding < largest and float(K.min()) >= -rounding
+
+
+def is_constant(K: Array, largest: float) -> bool:
+    return float(K.max()) - float(K.min()) <= _CONSTANT * largest
+
+
+def shifted_factor(K: Array, shift: float) -> Floats | None:
+    """U, upper triangular in its upper half, with UᵀU = K + shift·I; or None if there is none."""
+    U = np.array(K, dtype=float, order="C")
+    U.flat[:: len(U) + 1] += shift
+    return U if try_factorise(U) else None
+
+
+def first_non_finite(K: Array) -> str:
+    row, column = np.argwhere(~np.isfinite(K))[0]
+    return f"{'NaN' if np.isnan(K[row, column]) else 'an infinity'} at row {row}, column {column}"

@@ -1,0 +1,123 @@
+"""Reading: time and memory at the usual size and at ten times it, and a fit from a large .npz.
+
+Each figure comes from a new process. Memory is the rise in its peak resident size, mapped pages
+included, as a multiple of the kernels' bytes. Linux only.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import h5py
+import numpy as np
+import scipy.io
+from scipy.spatial.distance import cdist
+
+_MEASURE = """
+import json, re, sys, time
+import numpy as np
+import mkl
+def peak():
+    return 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+path = sys.argv[1]
+{setup}
+before, start = peak(), time.perf_counter()
+{work}
+print(json.dumps([time.perf_counter() - start, peak() - before, peak()]))
+"""
+_IMPORTS = "import mkl.io.dataset, mkl.io.matlab5, mkl.io.matlab73"
+_READ = "total = sum(K.sum() for K in mkl.io.read(path).kernels)"  # touches every page
+_WARM_FIT = "mkl.io.read; mkl.learn([np.eye(20), np.eye(20) + 1], np.arange(20) % 2)"
+
+
+def measure(path, work, setup="", repeats=2):
+    """The best of a few runs: seconds, rise in peak memory, peak memory."""
+    command = [sys.executable, "-c", _MEASURE.format(setup=setup, work=work), path]
+    return min(json.loads(subprocess.check_output(command)) for _ in range(repeats))
+
+
+def save_v73(path, K):
+    with h5py.File(path, "w", userblock_size=512) as file:
+        file.create_dataset("KH", data=K, compression="gzip", compression_opts=1)
+
+
+def save_text(path, K, line):
+    with open(path, "w") as file:
+        file.writelines(line(i, row.tolist()) + "\n" for i, row in enumerate(K[0]))
+
+
+def csv_line(i, row):
+    header = "" if i else "".join(f",s{j}" for j in range(len(row))) + "\n"
+    return f"{header}s{i}," + ",".join(f"{value:.6f}" for value in row)
+
+
+def libsvm_line(i, row):
+    return f"{i % 2} 0:{i + 1} " + " ".join(f"{j}:{value:.6f}" for j, value in enumerate(row, 1))
+
+
+# For each file: the number of kernels, and how to save them.
+FORMATS = {
+    "k.npy": (5, np.save),
+    "k.npz": (5, np.savez),
+    "compressed.npz": (2, np.savez_compressed),
+    "v5.mat": (5, lambda path, K: scipy.io.savemat(path, {"KH": K.T})),
+    "v7.mat": (2, lambda path, K: scipy.io.savemat(path, {"KH": K.T}, do_compression=True)),
+    "v73.mat": (2, save_v73),
+    "k.csv": (1, lambda path, K: save_text(path, K, csv_line)),
+    "k.libsvm": (1, lambda path, K: save_text(path, K, libsvm_line)),
+}
+
+
+def gaussians(X, m):
+    """m kernels, each on its own random few of the features."""
+    random, K = np.random.default_rng(0), np.empty((m, len(X), len(X)))
+    for kernel in K:
+        view = X[:, random.choice(X.shape[1], 10, replace=False)]
+        squares = cdist(view, view, "sqeuclidean")
+        np.exp(squares / -squares.mean(), out=kernel)
+    return K
+
+
+def scaling(folder, X, names):
+    print("file            time at 10x / (10 x time at 1x)   copies held at 10x")
+    for name in names:
+        m, save = FORMATS[name]
+        figures = []
+        for n in (1000, 3162):
+            save(folder / name, K := gaussians(X[:n], m))
+            seconds, rise, _ = measure(folder / name, _READ, _IMPORTS)
+            figures.append((seconds / K.nbytes, rise / K.nbytes))
+        (folder / name).unlink()
+        print(f"{name:16}{figures[1][0] / figures[0][0]:32.2f}{figures[1][1]:21.2f}", flush=True)
+
+
+def large_fit(folder, X, y):
+    path = folder / "large.npz"
+    np.savez(path, K=gaussians(X[:2000], 50), y=y[:2000])
+    plain = "d = np.load(path); mkl.learn(d['K'], d['y'])"
+    ours = "d = mkl.io.read(path); mkl.learn(d.kernels, d.y)"
+    base, (seconds, _, peak) = measure(path, plain, _WARM_FIT), measure(path, ours, _WARM_FIT)
+    print(f"1.6 GB .npz: (read + fit) / (np.load + fit) = {seconds / base[0]:.2f} (at most 1.5)")
+    print(f"1.6 GB .npz: peak memory / size = {peak / path.stat().st_size:.2f} (at most 1.3)")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="a folder with spambase.csv")
+    parser.add_argument("--only", nargs="+", choices=[*FORMATS, "fit"], default=[*FORMATS, "fit"])
+    options = parser.parse_args()
+    table = np.loadtxt(options.data / "spambase.csv", delimiter=",", skiprows=1)
+    table = np.random.default_rng(0).permutation(table)
+    X, y = np.log1p(table[:, :-1]), table[:, -1]
+    with tempfile.TemporaryDirectory() as folder:
+        if names := [name for name in options.only if name in FORMATS]:
+            scaling(Path(folder), X / X.std(axis=0), names)
+        if "fit" in options.only:
+            large_fit(Path(folder), X / X.std(axis=0), y)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""Small kernels, and the ways in which other programs save them."""
+
+import h5py
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+IDS = ["s1", "007", "b", "TCGA-01", "=1+1", "z9"]
+Y = np.array([1, -1, 1, 1, -1, -1])
+
+
+def stack(m=3, n=6, seed=0):
+    X = np.random.default_rng(seed).normal(size=(m, n, 4))
+    return X @ X.swapaxes(1, 2)
+
+
+def frame(K, rows=IDS, columns=None):
+    return pd.DataFrame(K, rows, rows if columns is None else columns)
+
+
+def written(path, text):
+    path.write_bytes(text.encode())
+    return path
+
+
+def save_v73(path, variables, compression="gzip"):
+    """As MATLAB does: HDF5 after a 512-byte header, axes reversed, cells as references."""
+
+    def put(group, name, value):
+        if isinstance(value, dict):
+            node = group.create_group(name)
+            for key, item in value.items():
+                put(node, key, item)
+        elif scipy.sparse.issparse(value):
+            node = group.create_group(name)
+            node.attrs["MATLAB_sparse"] = value.shape[0]
+            node["data"], node["ir"], node["jc"] = value.data, value.indices, value.indptr
+        elif isinstance(value, list):
+            cells = group.file.require_group("#refs#")
+            references = [[put(cells, f"{name}{i}", v).ref] for i, v in enumerate(value)]
+            node = group.create_dataset(name, data=references, dtype=h5py.ref_dtype)
+        elif isinstance(value, str):
+            node = group.create_dataset(name, data=np.array([[ord(c)] for c in value], "u2"))
+            node.attrs["MATLAB_class"] = np.bytes_("char")
+        else:
+            node = group.create_dataset(name, data=np.atleast_2d(value).T, compression=compression)
+        return node
+
+    with h5py.File(path, "w", userblock_size=512) as file:
+        for name, value in variables.items():
+            put(file, name, value)
+    with open(path, "r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+
+
+def libsvm_text(K, y, order, serial=lambda i: i + 1):
+    entries = [" ".join(f"{j + 1}:{v!r}" for j, v in enumerate(row)) for row in K.tolist()]
+    return "".join(f"{y[i]:+d} 0:{serial(i)} {entries[i]}\n" for i in order)

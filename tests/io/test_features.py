@@ -1,0 +1,64 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from mkl import InputError
+from mkl.io import read_features, read_views
+from tests.io.saving import IDS, Y, frame, stack, written
+
+X = stack()[0][:, :3]
+DNA = ["ACGTACGTACGTACGT", "TTGTACGTACGAACGT", "GGGTACGTACGTACCC"]
+
+
+@pytest.mark.parametrize("index", [True, False])
+@pytest.mark.parametrize("header", [True, False])
+def test_optional_ids_and_header(tmp_path, index, header):
+    frame(X, IDS, list("uvw")).to_csv(tmp_path / "rna.csv", index=index, header=header)
+    view = read_features(tmp_path / "rna.csv")
+    assert_array_equal(view.values, X)
+    assert (view.name, view.ids, view.y) == ("rna", IDS if index else None, None)
+    assert (view.columns == list("uvw")) == header
+
+
+@pytest.mark.parametrize("title", ["", "dna\n", "sequence\n"])
+def test_sequences_are_neither_ids_nor_a_header(tmp_path, title):
+    view = read_features(written(tmp_path / "a.txt", title + "\n".join(DNA)))
+    assert (view.values[:, 0].tolist(), view.text, view.ids) == (DNA, [True], None)
+
+
+def test_labels_and_ids_are_never_features(tmp_path):
+    text = ",id,dna,age,label,dose\n" + "".join(
+        f"{i},00{i},{dna},{i + 0.5},{i % 2},{i * 2}\n" for i, dna in enumerate(DNA)
+    )
+    view = read_features(written(tmp_path / "a.csv", text), column="dose")
+    assert (view.columns, view.text) == (["dna", "age"], [True, False])
+    assert view.ids == ["000", "001", "002"]
+    assert view.values[1].tolist() == [DNA[1], 1.5]
+    assert_array_equal(view.y, [0, 2, 4])
+
+
+def test_views_are_joined_by_id(tmp_path):
+    frame(X, IDS, list("uvw")).assign(label=Y).to_csv(tmp_path / "a.csv")
+    frame(2 * X, IDS, list("uvw"))[:0:-1].to_csv(tmp_path / "b.tsv", sep="\t")
+    np.savez(tmp_path / "c.npz", X=3 * X, ids=IDS)
+    with pytest.raises(InputError, match='"b" lacks "s1"'):
+        read_views(tmp_path)
+    found = read_views(tmp_path, missing="drop")
+    assert_array_equal([view.values for view in found.views], [X[1:], 2 * X[1:], 3 * X[1:]])
+    assert_array_equal(found.y, Y[1:])
+    pd.Series(-Y, IDS)[::-1].to_csv(tmp_path / "other.csv")
+    assert_array_equal(read_views(tmp_path, tmp_path / "other.csv", missing="drop").y, -Y[1:])
+
+
+def test_a_stray_cell_among_measurements_is_named(tmp_path):
+    with pytest.raises(InputError, match=r'"n\.d\." on line 3'):
+        read_features(written(tmp_path / "a.csv", "u,v\n1.5,1\nn.d.,2\n2.5,3\n3.5,3\n"))
+
+
+@pytest.mark.parametrize("name", ["abalone", "promoters", "heart"])
+def test_published_tables(shared, name):
+    path = shared / "data" / f"{name}.csv"
+    view, table = read_features(path), pd.read_csv(path)
+    assert_array_equal(view.y, table.pop("label"))
+    assert_array_equal(view.values, table.to_numpy())

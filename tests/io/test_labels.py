@@ -1,0 +1,134 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from mkl import InputError
+from mkl.io import read
+from tests.io.saving import frame, stack, written
+
+NAN = np.nan
+IDS = ["007", "7", "a", "b", "c", "d"]
+
+
+@pytest.fixture
+def labelled(tmp_path):
+    def load(text, ids=True, **options):
+        frame(stack()[0], IDS).to_csv(tmp_path / "k.csv", header=ids, index=ids)
+        labels = written(tmp_path / "l.txt", text.replace("/", "\n") + "\n")
+        return read(tmp_path / "k.csv", labels, **options)
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("1/0/1/1/0/0", [1, 0, 1, 1, 0, 0]),
+        ("1,0,1,1,0,0", [1, 0, 1, 1, 0, 0]),
+        ("+1 -1 1.0 1", [1, -1, 1, 1]),
+        ("dose/0.5/-1/2e3/NA/4", [0.5, -1, 2000, NAN, 4]),
+        ("1//0/1/0/1", [1, NAN, 0, 1, 0, 1]),
+        ("1//0/1/0/1/1", [1, 0, 1, 0, 1, 1]),
+        ("kind/x/z/x/z/x/z", list("xzxzxz")),
+        ("a,y/b,n/c,y/d,n", ["", "", *"ynyn"]),
+        ("y/n/y/n/y/n", list("ynynyn")),
+        ("label/stage 1/stage 2/stage 1", ["stage 1", "stage 2", "stage 1"]),
+        ("d,x/7,z/007,x/a,z", ["x", "z", "z", "", "", "x"]),
+        ("who;weight/7;1,5/007;2,25/a;/b;3/c;4/d;5/e;6", [2.25, 1.5, NAN, 3, 4, 5]),
+        ("class,sample/x,d/z,c/x,b/z,a/x,7/x,007", list("xxzxzx")),
+        ("Our cohort//id,age,label/7,50,1/007,60,2/a,1,1/b,1,2", [2, 1, 1, 2, NAN, NAN]),
+        ("status/d\t1/c\t0/b\t1/a\t0", [NAN, NAN, 0, 1, 0, 1]),
+        (",d,c,b,a/task,1,0,1,0", [NAN, NAN, 0, 1, 0, 1]),
+        (",0/0,5/1,6/2,5/3,6/4,5/5,6", [5, 6, 5, 6, 5, 6]),
+    ],
+)
+def test_forms_of_label_file(labelled, text, expected):
+    y = labelled(text).y
+    assert_array_equal(y, expected)
+    assert (y.dtype.kind == "U") == isinstance(expected[0], str)
+
+
+def test_ids_without_a_label_are_counted(labelled):
+    remarks = labelled("id,y/a,1/b,2/c,1/d,2/e,1").remarks
+    assert "2 of 6 samples" in remarks[0]
+    assert '"e"' in remarks[1]
+
+
+def test_choice_of_columns_and_groups(labelled):
+    text = "id,p,q,site/d,1,2,u/c,3,4,u/b,5,6,v/a,7,8,v/7,9,0,w/007,1,1,w"
+    with pytest.raises(InputError, match=r'"p", "q", "site".*--column'):
+        labelled(text)
+    assert_array_equal(labelled(text, column="Q").y, [1, 0, 8, 6, 4, 2])
+    assert_array_equal(labelled(text, column=3).y, [1, 0, 8, 6, 4, 2])
+    data = labelled(text, column="all", groups="site")
+    assert_array_equal(data.y.T, [[1, 9, 7, 5, 3, 1], [1, 0, 8, 6, 4, 2]])
+    assert_array_equal(data.groups, list("wwvvuu"))
+
+
+def test_repeated_subjects_become_groups_unasked(labelled):
+    data = labelled("id,patient,label/007,p,1/7,p,1/a,q,0/b,r,0/c,s,1/d,t,0")
+    assert_array_equal(data.groups, list("ppqrst"))
+
+
+def test_minus_one_beside_two_classes_is_ambiguous(labelled):
+    text = "-1/0/1/1/0/-1"
+    with pytest.raises(InputError, match=r"--unlabelled VALUE.*--unlabelled none"):
+        labelled(text)
+    assert_array_equal(labelled(text, unlabelled="none").y, [-1, 0, 1, 1, 0, -1])
+    assert_array_equal(labelled(text, unlabelled="-1").y, [NAN, 0, 1, 1, 0, NAN])
+    assert_array_equal(labelled(text, unlabelled=0).y, [-1, NAN, 1, 1, NAN, -1])
+    assert_array_equal(labelled("1/?/2/1/2/?", unlabelled="?").y, [1, NAN, 2, 1, 2, NAN])
+
+
+def test_spellings_of_one_class(labelled):
+    data = labelled("Tumour/tumour /TUMOUR/Tumour/normal/normal")
+    assert_array_equal(data.y, ["Tumour"] * 4 + ["normal"] * 2)
+    assert "TUMOUR" in data.remarks[0]
+    data = labelled("AA/Aa/aa/AA/Aa/aa")
+    assert len(set(data.y)) == 3
+    assert "differ only in case" in data.remarks[0]
+
+
+def test_na_is_a_class_only_on_request(labelled):
+    assert_array_equal(labelled("EU/NA/EU").y, ["EU", "", "EU"])
+    assert_array_equal(labelled("EU/NA/EU", unlabelled="none").y, ["EU", "NA", "EU"])
+
+
+@pytest.mark.parametrize(
+    ("text", "ids", "message"),
+    [
+        ("id,y/a,1/b,2/a,1", True, 'repeats the sample ID "a"'),
+        ("id,y/u,1/v,2", True, "no ID in"),
+        ("id,y/A,1/b,2/c,1/d,1", True, '"A" where the kernels have "a"'),
+        ("1/0/1/0/1/0/1", True, "7 labels for 6"),
+        ("a/b/c/d", True, "only IDs|title or a class"),
+        ("id,dose/a,1.5/b,(2.5)/c,(3.5)", True, "line 3"),
+        ("id,dose/a,1/b,2/Total,3", True, "is no sample"),
+        ("1//0/1", True, "blank lines"),
+        ("kind/x/z/x/z/x", True, "title or a class"),
+        ("1.5/2.5/>3/4.5", True, '">3" on line 3'),
+        ("id,y,groups/a,1,g/b,2,", True, '"b" must have a group'),
+        ("id,y/a,1/b,2", False, "no IDs to join by"),
+        ("id,y/2,1/1,2/3,1/4,1/5,1/6,1", False, "no IDs to join by"),
+    ],
+)
+def test_refusals(labelled, text, ids, message):
+    with pytest.raises(InputError, match=message):
+        labelled(text, ids)
+
+
+@pytest.mark.parametrize("y", [[True, False] * 3, [b"u", b"v"] * 3, [0.5, NAN] * 3])
+def test_labels_in_an_array_file_of_the_folder(tmp_path, y):
+    np.save(tmp_path / "k.npy", stack())
+    np.save(tmp_path / "y.npy", [y])
+    assert_array_equal(read(tmp_path).y, ["u", "v"] * 3 if y[0] == b"u" else y)
+
+
+def test_column_picks_a_variable_or_a_column_of_y(tmp_path):
+    y = np.arange(12).reshape(6, 2)
+    np.savez(tmp_path / "a.npz", K=stack(), y=y.T, age=y[:, 0] + 50)
+    assert_array_equal(read(tmp_path / "a.npz").y, y)
+    assert_array_equal(read(tmp_path / "a.npz", column=2).y, y[:, 1])
+    assert_array_equal(read(tmp_path / "a.npz", column="age").y, y[:, 0] + 50)
+    with pytest.raises(InputError, match="sex"):
+        read(tmp_path / "a.npz", column="sex")
