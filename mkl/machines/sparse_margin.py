@@ -16,7 +16,7 @@ from mkl.arrays import Array, Floats
 from mkl.errors import SolverError
 from mkl.machines.precomputed import OnKernel
 
-_ADDED_AT_ONCE = 30
+_ADDED_AT_ONCE = 100
 _VIOLATION = 1e-7
 
 
@@ -57,7 +57,7 @@ def _solve(K: Floats, y: Floats, C: float) -> tuple[Floats, float]:
     means = K.mean(axis=0)
     scale = float(np.abs(K - means).max()) or 1.0
     G = (K - means).T * (y / scale)
-    chosen, signs = np.empty(0, np.intp), np.empty(0)
+    chosen, signs, best = np.empty(0, np.intp), np.empty(0), np.inf
     while True:
         result = linprog(
             -np.ones(len(y)),
@@ -78,4 +78,7 @@ def _solve(K: Floats, y: Floats, C: float) -> tuple[Floats, float]:
         if not len(worst):
             a = np.bincount(chosen, -signs * result.ineqlin.marginals, len(y)) / scale
             return a, float(-result.eqlin.marginals[0] - means @ a)
+        if -result.fun < 0.99 * best:  # dropping slack ones only after progress cannot cycle
+            best, needed = -result.fun, result.ineqlin.residual < _VIOLATION
+            chosen, signs = chosen[needed], signs[needed]
         chosen, signs = np.append(chosen, worst), np.append(signs, np.sign(edges[worst]))

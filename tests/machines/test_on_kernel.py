@@ -184,7 +184,7 @@ def test_spectral_clustering_of_a_kernel_with_negative_entries():
 
 @given(seed=st.integers(0, 999), C=st.floats(0.01, 100), power=st.sampled_from([-12, 0, 12]))
 def test_sparse_margin_reaches_the_optimum_of_the_primal(seed, C, power):
-    n, scale = 50, 10.0**power
+    n, scale = 110, 10.0**power
     X = np.random.default_rng(seed).normal(size=(n, 3))
     K, y = np.tanh(X @ X.T), np.where(X[:, 0] * X[:, 1] > 0, 1, -1)
     G = y[:, None] * K
