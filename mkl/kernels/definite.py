@@ -17,7 +17,7 @@ def resolution(K: Array) -> float:
     """The step to which K's entries were rounded, judged from a sample of them."""
     step = max(1, len(K) // 48)
     sample = np.asarray(K[::step, ::step], float).ravel()
-    sample = sample[sample != 0]
+    sample = sample[np.abs(sample) > 1e-30 * np.abs(sample).max()]
     if K.dtype.kind != "f" or not len(sample):
         return 0.0
     largest = float(np.abs(sample).max())

@@ -106,3 +106,7 @@ class Stack(ABC):
         rows = np.flatnonzero(B.any(axis=0))
         self.add_products(np.arange(len(self)), rows, B.take(rows, axis=1), out)
         return out
+
+    def quadratic_forms(self, B: Floats) -> Floats:
+        """Σ_t B[t] K_i B[t]ᵀ for every kernel."""
+        return self.products(B).reshape(len(self), -1) @ B.ravel()

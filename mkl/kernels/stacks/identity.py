@@ -48,9 +48,6 @@ class WithIdentity(Stack):
     def given(self) -> Stack:
         return self.inner.given
 
-    def expansion(self, mu: Floats, beta: Floats) -> tuple[Floats, Floats]:
-        return self.inner.expansion(mu[:-1], beta)
-
     def rounding_noise(self, mu: Floats) -> float:
         return self.inner.rounding_noise(mu[:-1])
 

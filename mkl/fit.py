@@ -1,0 +1,155 @@
+"""The result of learning: weights, their certificate, and the machines that they lead to."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mkl.arrays import Array, Floats
+from mkl.errors import InputError
+from mkl.formulations.criteria.base import SaddleCriterion
+from mkl.formulations.criteria.fisher import Fisher
+from mkl.formulations.criteria.margin import Margin
+from mkl.formulations.problem import Problem
+from mkl.machines.predictor import Predictor
+from mkl.machines.training import predictor_of, side_by_side, train
+from mkl.solvers.bounds import Model
+from mkl.solvers.certificate import Certificate
+from mkl.threads import own_threads
+
+
+class Fit:
+    """Learned weights. With one μ for each of T classes, `mu` and `share` are (T, m).
+
+    Attributes:
+        mu: the weights of the matrices exactly as given, of shape (m,).
+        share: r∘μ rescaled to sum to 1, for people to read.
+        names: the kernels' names.
+        objective: the criterion's value at `mu`.
+        bound: a value that no weights can improve on.
+        gap: their relative distance.
+        converged: whether `gap` is at most `tol`.
+        solver: the name of the solver.
+        iterations: the steps that it took.
+        remarks: sentences about the input that the user should read.
+        problem: what was solved.
+    """
+
+    def __init__(
+        self, problem: Problem, certificates: Sequence[Certificate], solver: str, tol: float
+    ) -> None:
+        self.problem, self.solver, self.tol = problem, solver, tol
+        self._certificates = tuple(certificates)
+        self.names = list(problem.basis.names)
+        m = len(self.names)
+        mu = np.array([certificate.mu[:m] for certificate in certificates])
+        share = mu * problem.r[:m]
+        share /= np.where(mu.any(axis=1), share.sum(axis=1), 1.0)[:, None]
+        self.mu, self.share = self._one_or_each(mu), self._one_or_each(share)
+        self.objective = float(sum(certificate.objective for certificate in certificates))
+        self.bound = float(sum(certificate.bound for certificate in certificates))
+        self.gap = float(max(certificate.gap for certificate in certificates))
+        self.converged = self.gap <= tol
+        self.iterations = sum(certificate.iterations for certificate in certificates)
+        self.remarks = list(problem.remarks)
+        if not mu.any(axis=1).all():
+            self.remarks.append("all weight went to the identity: no kernel explains the labels")
+
+    def __repr__(self) -> str:
+        return (
+            f"Fit(mu={np.array2string(self.mu, precision=4, threshold=12)}, "
+            f"objective={self.objective:.6g}, gap={self.gap:.1e}, "
+            f"converged={self.converged}, solver={self.solver!r})"
+        )
+
+    def kernel(self) -> Floats:
+        """Σ μ_i K_i on all samples: (N, N), or (T, N, N) with one μ for each class."""
+        with own_threads():
+            kernels = [self.problem.basis.matrix(mu) for mu in np.atleast_2d(self.mu)]
+        return kernels[0] if len(kernels) == 1 else np.array(kernels)
+
+    @property
+    def C(self) -> Any:
+        """The criterion's C, learned or given; None if it has none."""
+        if len(self.problem.stack) == len(self.names):
+            return getattr(self.problem.criterion, "C", None)
+        ridges = [float(certificate.mu[-1]) for certificate in self._certificates]
+        return self._one_or_each([1 / ridge if ridge else math.inf for ridge in ridges])
+
+    @property
+    def margin(self) -> Any:
+        """γ = 1/‖w‖ of a hard margin, one for each class if there are several; else None."""
+        if getattr(self.problem.criterion, "C", None) != math.inf:
+            return None
+        models = [certificate.model for certificate in self._certificates if certificate.model]
+        norms = np.concatenate([(model.beta * model.f).sum(axis=1) for model in models])
+        return self._one_or_each((norms**-0.5).tolist())
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        """The machine that was solved with μ. After alignment, an SVM or a ridge at C = 1."""
+        return self.machine(self.problem.criterion.machine(self.problem.labels))
+
+    def predict(self, blocks: Any = None) -> Array:
+        """See `Predictor.predict`."""
+        return self.predictor.predict(blocks)
+
+    def decision_function(self, blocks: Any = None) -> Floats:
+        """See `Predictor.decision_function`."""
+        return self.predictor.decision_function(blocks)
+
+    def svm(self, C: float | None = None) -> Predictor:
+        """An SVM on the learned kernel. After a margin fit, by default the one already solved."""
+        own = self.problem.criterion
+        margin = own if isinstance(own, Margin) else Margin()
+        return self.machine(margin if C is None else replace(margin, C=C))
+
+    def fda(self, C: float | None = None) -> Predictor:
+        """A Fisher discriminant on the learned kernel, with I/C added to the scatter."""
+        own = self.problem.criterion
+        fisher = own if isinstance(own, Fisher) else Fisher()
+        return self.machine(fisher if C is None else Fisher(C))
+
+    def machine(self, criterion: SaddleCriterion) -> Predictor:
+        """The machine of any criterion but alignment, trained on the learned kernel."""
+        problem, certificates = self.problem, self._certificates
+        if not isinstance(criterion, SaddleCriterion):
+            raise InputError("a machine needs a criterion such as mkl.Margin or mkl.Ridge")
+        solved = criterion == problem.criterion
+        if not solved and criterion.extend(problem.basis) is not problem.basis:
+            raise InputError("C is learned together with the weights; give a number here")
+        labels = problem.labels if solved else criterion.labels(problem.column)
+        if len(certificates) not in (1, len(labels.targets)):
+            raise InputError("this machine reads y differently, so it needs one shared μ")
+        parts = []
+        with own_threads():
+            for t, certificate in enumerate(certificates):
+                own = labels if len(certificates) == 1 else labels.task(t)
+                mu = certificate.mu[: len(self.names)]
+                model = _without_ridge(certificate, len(mu)) if solved else None
+                model = model or train(criterion, own, problem.basis, mu)
+                parts.append(predictor_of(criterion, own, problem.basis, mu, model))
+        return side_by_side(parts, labels)
+
+    def start_for(self, part: int, problem: Problem) -> tuple[Floats, Floats | None]:
+        """μ, and β if it fits, for a warm start of this problem."""
+        if list(problem.basis.names) != self.names:
+            raise InputError("warm_start must be a fit of kernels with the same names")
+        certificate = self._certificates[min(part, len(self._certificates) - 1)]
+        mu, model = np.zeros(len(problem.stack)), certificate.model
+        mu[: len(certificate.mu)] = certificate.mu[: len(mu)]
+        alike = model is not None and model.beta.shape == problem.labels.targets.shape
+        return mu, model.beta if model and alike else None
+
+    @staticmethod
+    def _one_or_each(values: Any) -> Any:
+        return values[0] if len(values) == 1 else np.asarray(values)
+
+
+def _without_ridge(certificate: Certificate, m: int) -> Model | None:
+    """A learned identity kernel is left out when predicting."""
+    model = certificate.model
+    return model and replace(model, f=model.f - certificate.mu[m:].sum() * model.beta)

@@ -1,0 +1,20 @@
+"""The alignment problem in its m variables: maximise qᵀw / √(wᵀSw) over a cone."""
+
+from dataclasses import dataclass
+
+from mkl.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Angle:
+    """With K_i scaled to trace √N: S_ij = ⟨K_i, K_j⟩, and q_i = ⟨K_i, M⟩ for a target of norm 1.
+
+    The trace of a PSD matrix is at most √N times its norm, so wᵀSw ≥ 1 where 1ᵀw = 1.
+    """
+
+    S: Floats
+    q: Floats
+    center: bool
+
+    def value(self, w: Floats) -> float:
+        return float(self.q @ w / (w @ self.S @ w) ** 0.5)

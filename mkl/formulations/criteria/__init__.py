@@ -1,0 +1,1 @@
+"""Criteria: what makes a combined kernel good."""

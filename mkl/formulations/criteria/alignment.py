@@ -1,0 +1,102 @@
+"""Kernel-target alignment: classical (Cristianini et al., 2002) or centred (Cortes et al., 2012)."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from mkl.arrays import Floats
+from mkl.errors import InputError
+from mkl.formulations.angle import Angle
+from mkl.formulations.criteria.base import Criterion, SaddleCriterion
+from mkl.formulations.criteria.margin import Margin
+from mkl.formulations.criteria.one_class import OneClass
+from mkl.formulations.criteria.regression import Ridge
+from mkl.formulations.labels import Column, Labels
+from mkl.formulations.weights.base import Coordinates, Region, WeightSet
+from mkl.kernels.stacks.base import Stack
+from mkl.kernels.stacks.convert import as_stack
+
+
+@dataclass(frozen=True)
+class Alignment(Criterion):
+    """Maximise the cosine between K(μ) and the labels' own kernel, or a `target` matrix.
+
+    `labels_are` says how to read y. "auto" takes numbers that are mostly distinct for values. A
+    `target` smaller than the kernels covers the first samples.
+    """
+
+    center: bool = True
+    labels_are: Literal["auto", "classes", "values"] = "auto"
+    target: Any = field(default=None, compare=False, repr=False)
+    name: ClassVar[str] = "alignment"
+
+    def __post_init__(self) -> None:
+        if self.labels_are not in ("auto", "classes", "values"):
+            raise InputError('labels_are must be "auto", "classes" or "values"')
+
+    def default_y(self, size: int) -> Any:
+        return None if self.target is None else np.ones(min(len(self.target), size))
+
+    def labels(self, column: Column) -> Labels:
+        if self.target is not None and len(set(column.values[column.known].tolist())) == 1:
+            return column.as_members()
+        several_outputs = len(column.values) > 1 and len(set(column.values[column.known])) > 2
+        guessed = self.labels_are == "auto" and (several_outputs or column.looks_continuous())
+        return column.as_values() if guessed or self.labels_are == "values" else column.as_classes()
+
+    def machine(self, labels: Labels) -> SaddleCriterion:
+        return {"values": Ridge(), "novelty": OneClass()}.get(labels.kind, Margin())
+
+    def check(self, weights: WeightSet) -> None:
+        weights.cone()
+
+    def region(self, weights: WeightSet, space: Coordinates) -> Region:
+        """Alignment ignores size, so search where the trace is fixed, and rescale afterwards."""
+        traces = self._traces(space.stack)[space.live]
+        return weights.cone().region(replace(space, r=traces))
+
+    def goal(self, labels: Labels, space: Coordinates) -> Angle:
+        stack, live = space.stack, space.live
+        scale = 1 / (space.r * stack.size**0.5)
+        q = self.inner_products(stack, labels)[live] * scale
+        scale *= stack.units[live]
+        return Angle(
+            stack.gram(self.center)[np.ix_(live, live)] * scale * scale[:, None], q, self.center
+        )
+
+    def inner_products(self, stack: Stack, labels: Labels) -> Floats:
+        """⟨K_i, M⟩ for the target M, centred if need be and scaled to norm 1."""
+        if self.target is not None:
+            M = self._target_matrix(stack.size)
+            n, norm = len(M), np.linalg.norm(M)
+            q = np.array([np.vdot(stack.kernel(i)[:n, :n], M) for i in range(len(stack))])
+        else:
+            T = self._target_vectors(labels)
+            q, norm = stack.quadratic_forms(T), np.linalg.norm(T @ T.T)
+        if not norm:
+            raise InputError("the target is constant, so nothing can align with it; check y")
+        return q / norm
+
+    def _traces(self, stack: Stack) -> Floats:
+        return stack.summary.variance if self.center else stack.summary.diagonal
+
+    def _target_vectors(self, labels: Labels) -> Floats:
+        """The rows t of the target Σ t tᵀ. Each sums to zero when centred."""
+        T, weights = labels.targets, labels.weights
+        if labels.kind == "multiclass":  # the corners of a simplex, as ±1 are for two classes
+            T = T - T.mean(axis=0)
+        if self.center:
+            T = T - T[np.arange(len(T)), weights.argmax(axis=1)][:, None]  # constants become 0
+            T = T - np.average(T, axis=1, weights=weights, keepdims=True)
+        return T * weights
+
+    def _target_matrix(self, size: int) -> Floats:
+        M = as_stack({"target": self.target}).kernel(0)
+        if len(M) > size or not np.isfinite(M).all():
+            raise InputError(f"the target must be finite, and at most {size} × {size}")
+        M = (M + M.T) / 2
+        if self.center:
+            M -= M.mean(axis=0)
+            M -= M.mean(axis=1, keepdims=True)
+        return M

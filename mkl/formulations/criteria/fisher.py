@@ -1,0 +1,69 @@
+"""The regularised Fisher discriminant, as least squares on class scores."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from mkl.arrays import Floats
+from mkl.formulations.criteria.base import SaddleCriterion, require_positive
+from mkl.formulations.criteria.regression import least_squares
+from mkl.formulations.labels import Column, Labels
+from mkl.formulations.saddle import Task
+
+
+@dataclass(frozen=True)
+class Fisher(SaddleCriterion):
+    """Maximise trace((S_total + I/C)⁻¹ S_between) in feature space.
+
+    With two classes, that maximises the ratio of between-class to within-class scatter plus I/C.
+    """
+
+    C: float = 1.0
+    name: ClassVar[str] = "fisher"
+
+    def __post_init__(self) -> None:
+        require_positive("C", self.C)
+
+    def labels(self, column: Column) -> Labels:
+        return column.as_classes()
+
+    def tasks(self, labels: Labels) -> list[Task]:
+        pairs = zip(_class_scores(labels), labels.weights, strict=True)
+        return [least_squares(y, weights, self.C) for y, weights in pairs]
+
+    def readout(self, labels: Labels, scores: Floats) -> tuple[Floats, Floats]:
+        """Linear discriminant analysis of the scores, which is that of the feature space."""
+        targets = _class_scores(labels)
+        if labels.kind == "multiclass":
+            return _discriminants(scores, targets, labels.targets > 0, labels.weights[0])
+        slopes, offsets = np.zeros((2, len(scores)))
+        for t, (y, weights) in enumerate(zip(labels.targets, labels.weights, strict=True)):
+            A, b = _discriminants(scores[[t]], targets[[t]], np.array([y < 0, y > 0]), weights)
+            slopes[t], offsets[t] = A[1, 0] - A[0, 0], b[1] - b[0]
+        return np.diag(slopes), offsets
+
+
+def _class_scores(labels: Labels) -> Floats:
+    """Centred class indicators, scaled so that the criterion weighs classes as Fisher's does."""
+    inside = labels.targets > 0
+    share = (labels.weights * inside).sum(axis=1, keepdims=True)
+    share /= labels.weights.sum(axis=1, keepdims=True)
+    spread = share if labels.kind == "multiclass" else share * (1 - share)
+    return (inside - share) / np.sqrt(spread)
+
+
+def _discriminants(
+    scores: Floats, targets: Floats, members: Floats, weights: Floats
+) -> tuple[Floats, Floats]:
+    """Each class's log posterior, up to a shared term, as an affine function of the scores.
+
+    The fitted scores' covariance with their targets is their total scatter plus the penalty.
+    """
+    weights = weights / weights.sum()
+    priors = members @ weights
+    means = (members * weights) @ scores.T / priors[:, None]
+    total = (scores * weights) @ targets.T
+    within = (total + total.T) / 2 - (means.T * priors) @ means
+    A = means @ np.linalg.pinv(within + 1e-14 * total.trace() * np.eye(len(total)), hermitian=True)
+    return A, np.log(priors) - 0.5 * (A * means).sum(axis=1)

@@ -1,0 +1,129 @@
+"""A criterion and a weight set, joined to kernels and labels."""
+
+from copy import copy
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from mkl.arrays import Floats, Indices
+from mkl.errors import InputError
+from mkl.formulations.angle import Angle
+from mkl.formulations.criteria.base import Criterion
+from mkl.formulations.criteria.margin import Margin
+from mkl.formulations.labels import ClassWeight, Labels, read_labels
+from mkl.formulations.saddle import Saddle
+from mkl.formulations.weights.base import Coordinates, Region, WeightSet
+from mkl.formulations.weights.nonnegative import NonNegative
+from mkl.kernels.stacks.convert import as_stack
+from mkl.threads import own_threads
+
+if TYPE_CHECKING:
+    from mkl.formulations.conic import ConicProgram
+
+Scale = Literal["variance", "trace", "none"]
+
+
+class Problem:
+    """Checked input, ready for any solver. The arguments are those of `mkl.learn`.
+
+    Attributes:
+        stack: the m kernels whose weights are learned.
+        basis: those of them that make up the learned kernel: all but a learned ridge.
+        labels: the targets, and which samples have them.
+        r: the scale of each kernel, of shape (m,).
+        remarks: sentences about the input that the user should read.
+    """
+
+    def __init__(
+        self,
+        kernels: Any,
+        y: Any = None,
+        criterion: Criterion = Margin(),
+        weights: WeightSet = NonNegative(),
+        scale: Scale = "variance",
+        *,
+        sample_weight: Any = None,
+        class_weight: ClassWeight = None,
+    ) -> None:
+        _check_options(criterion, weights, scale)
+        self.criterion, self.weights, self.scale = criterion, weights, scale
+        given = as_stack(kernels)
+        y = criterion.default_y(given.size) if y is None else y
+        self.column = read_labels(y, given.size, given.ids, sample_weight, class_weight)
+        self.labels = criterion.labels(self.column)
+        with own_threads():
+            self.basis = weights.basis(given)
+            self.stack = criterion.extend(self.basis)
+            summary = self.stack.summary
+        self.r = {"variance": summary.variance, "trace": summary.diagonal}.get(
+            scale, np.ones(len(self.stack))
+        )
+        varies = summary.variance > np.maximum(summary.precision, 1e-13) * summary.diagonal
+        if not varies[: len(self.basis)].any():
+            raise InputError(
+                "every kernel is constant, so none tells one sample from another; recompute them "
+                "(a Gaussian may be far too wide)"
+            )
+        self._live = np.flatnonzero(varies)
+        self.remarks = self.labels.remarks() + [
+            f'kernel "{self.stack.names[i]}" is constant, and gets weight 0'
+            for i in np.flatnonzero(~varies)
+        ]
+
+    @cached_property
+    def region(self) -> Region:
+        """Where solvers search, in coordinates of its own."""
+        space = Coordinates(self.stack, self._live, self.r[self._live])
+        return self.criterion.region(self.weights, space)
+
+    @cached_property
+    def goal(self) -> Saddle | Angle:
+        """What solvers optimise there."""
+        return self.criterion.goal(self.labels, self.region.space)
+
+    @cached_property
+    def twins(self) -> list[Indices]:
+        """Groups of the region's coordinates whose scaled kernels are the same."""
+        space = self.region.space
+        marks = self.stack.summary.fingerprint[space.live] / space.r[:, None]
+        order = np.argsort(marks[:, 0])
+        marks = marks[order]
+        same = np.abs(marks[1:] - marks[:-1]).max(axis=1) <= 1e-11 * np.abs(marks[1:]).max(axis=1)
+        if not same.any():
+            return []
+        return [group for group in np.split(order, np.flatnonzero(~same) + 1) if len(group) > 1]
+
+    def weights_at(self, w: Floats) -> Floats:
+        """The μ of a point of the region, at the size that the weight set prescribes."""
+        mu = self.region.space.mu(w)
+        return mu / self.weights.norm(self.r * mu)
+
+    def varied(self, criterion: Criterion | None = None, labels: Labels | None = None) -> "Problem":
+        """The same kernels under other labels, or other values of the criterion's options."""
+        _ = self.region  # shared, with all that it has learned of the kernels
+        other = copy(self)
+        other.criterion, other.labels = criterion or self.criterion, labels or self.labels
+        vars(other).pop("goal", None)
+        return other
+
+    def to_cvxpy(self, form: Literal["auto", "lmi", "compact"] = "auto") -> "ConicProgram":
+        """The conic program, as a `cvxpy.Problem` whose `weights()` gives μ once it is solved.
+
+        "lmi" is the Schur-complement LMI of Lanckriet et al. (2004). "compact" is the QCQP of a
+        margin with non-negative weights, or alignment in its m variables. "auto" is the LMI for
+        signed weights, and the compact form otherwise.
+        """
+        from mkl.formulations.conic import conic_program
+
+        return conic_program(self, form)
+
+
+def _check_options(criterion: Any, weights: Any, scale: Any) -> None:
+    if not isinstance(criterion, Criterion):
+        raise InputError(f"criterion must be an object such as mkl.Margin(C=1), not {criterion!r}")
+    if not isinstance(weights, WeightSet):
+        raise InputError(f"weights must be an object such as mkl.NonNegative(), not {weights!r}")
+    if scale not in ("variance", "trace", "none"):
+        raise InputError(f'scale must be "variance", "trace" or "none", not {scale!r}')
+    criterion.check(weights)

@@ -1,0 +1,116 @@
+"""The saddle problem that every criterion but alignment is a value of.
+
+Minimise over μ the sum over tasks of
+
+    J(μ) = max { cᵀβ − ε‖β‖₁ − ½βᵀ(K(μ) + diag τ)β : lo ≤ β ≤ hi, 1ᵀβ = s }.
+
+β has all N entries, and lo = hi = 0 on unlabelled samples. The model is f + b, with f = K(μ)β.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mkl.arrays import Floats, Indices
+from mkl.kernels.stacks.base import Stack
+
+
+@dataclass(frozen=True)
+class Task:
+    c: Floats
+    lo: Floats
+    hi: Floats
+    tau: Floats
+    epsilon: float = 0.0
+    total: float | None = 0.0  # s, or None for a model without intercept
+
+    @cached_property
+    def rows(self) -> Indices:
+        """The labelled samples."""
+        return np.flatnonzero(self.lo < self.hi)
+
+    @cached_property
+    def is_linear(self) -> bool:
+        """Whether β solves a linear system."""
+        unbounded = np.isinf(self.lo[self.rows]).all() and np.isinf(self.hi[self.rows]).all()
+        return bool(unbounded and not self.epsilon)
+
+    @cached_property
+    def is_smooth(self) -> bool:
+        """Whether τ > 0, which makes β unique."""
+        return bool(self.tau.any())
+
+    @cached_property
+    def is_hard(self) -> bool:
+        """Whether J is infinite at a kernel that does not separate the classes."""
+        return not self.is_smooth and bool(np.isinf(self.hi).any())
+
+    def start(self) -> Floats:
+        """A feasible β with few non-zero entries."""
+        if not self.total:
+            return np.zeros(len(self.c))
+        before = np.cumsum(self.hi) - self.hi
+        return np.clip(self.total - before, 0, self.hi)
+
+    def multiple(self, beta: Floats, f: Floats) -> float:
+        """The best factor for the β of a like task, such as this one at another C."""
+        moved = beta != 0
+        if not moved.any():
+            return 0.0
+        most = float((np.where(beta > 0, self.hi, self.lo)[moved] / beta[moved]).min())
+        if self.total is not None and abs(beta.sum() - self.total) > 1e-10 * np.abs(beta).sum():
+            return 0.0
+        if self.total:
+            return float(most >= 1 - 1e-12)
+        slope = self.c @ beta - self.epsilon * np.abs(beta).sum()
+        curvature = beta @ f + (self.tau * beta) @ beta
+        return max(min(most, slope / curvature), 0.0) if curvature > 0 else 0.0
+
+    def snapped(self, beta: Floats) -> Floats:
+        """β, with the entries that rounding moved off a bound put back on it."""
+        beta = np.where(beta >= self.hi * (1 - 1e-13), self.hi, beta)
+        return np.where(beta <= self.lo * (1 - 1e-13), self.lo, beta)
+
+    def gain(self, beta: Floats) -> float:
+        """The part of the dual objective that does not depend on the kernel."""
+        value = self.c @ beta
+        if self.epsilon:
+            value -= self.epsilon * np.abs(beta).sum()
+        if self.is_smooth:
+            value -= 0.5 * (self.tau * beta) @ beta
+        return float(value)
+
+    def dual(self, beta: Floats, f: Floats) -> float:
+        """At most J(μ), for any feasible β."""
+        return self.gain(beta) - 0.5 * float(beta @ f)
+
+    def primal(self, beta: Floats, f: Floats, bias: float) -> float:
+        """The regularised loss of the model f + bias. At least J(μ), if K(μ) ⪰ 0."""
+        error = self.c - f - bias
+        if self.epsilon:
+            error -= np.clip(error, -self.epsilon, self.epsilon)
+        if self.is_smooth:
+            rows = self.rows
+            error, tau = error[rows], self.tau[rows]
+            worst = np.clip(error / tau, self.lo[rows], self.hi[rows])
+            loss = worst @ (error - 0.5 * tau * worst)
+        else:
+            loss = np.where(error > 0, self.hi, np.where(error < 0, self.lo, 0.0)) @ error
+        return float(0.5 * (beta @ f) + (self.total or 0.0) * bias + loss)
+
+    def near(self, centre: Floats, stiffness: float) -> "Task":
+        """The same task less ½·stiffness·‖β − centre‖², up to a constant."""
+        return replace(self, c=self.c + stiffness * centre, tau=self.tau + stiffness)
+
+
+@dataclass(frozen=True)
+class Saddle:
+    """Tasks that share one μ: one for each class, label or output."""
+
+    tasks: tuple[Task, ...]
+
+    def negligible(self, stack: Stack, mu: Floats) -> float:
+        """The size of a J that counts as zero. With s ≠ 0, J can vanish although β does not."""
+        mass = sum((task.total or 0.0) ** 2 / len(task.rows) for task in self.tasks)
+        return 1e-6 * mass * float(np.abs(mu) @ stack.summary.diagonal) if mass else 0.0

@@ -1,0 +1,1 @@
+"""Weight sets, and the regions that they become once the kernels are known."""

@@ -1,0 +1,110 @@
+"""What a weight set states.
+
+Solvers work in w = r∘μ, over the kernels that are not constant. There, u is the negative gradient
+of the objective, and H its Hessian.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mkl.arrays import Floats, Indices
+from mkl.errors import InputError
+from mkl.kernels.stacks.base import Combination, Stack
+
+
+@dataclass(frozen=True)
+class Coordinates:
+    """The map between w and μ."""
+
+    stack: Stack
+    live: Indices  # the kernels that may have weight
+    r: Floats  # their scales
+
+    def mu(self, w: Floats) -> Floats:
+        mu = np.zeros(len(self.stack))
+        mu[self.live] = w / self.r
+        return mu
+
+    def w(self, mu: Floats) -> Floats:
+        return mu[self.live] * self.r
+
+
+class Region(ABC):
+    """A convex set of w, with a penalty ½·pull·‖w − uniform‖² on it."""
+
+    def __init__(self, space: Coordinates, pull: float = 0.0) -> None:
+        self.space, self.pull, self.size = space, pull, len(space.live)
+
+    def uniform(self) -> Floats:
+        return self.admit(np.ones(self.size))
+
+    def penalty(self, w: Floats) -> float:
+        return 0.5 * self.pull * float(((w - 1 / self.size) ** 2).sum()) if self.pull else 0.0
+
+    def candidates(self, w: Floats, u: Floats) -> Indices:
+        """The weights that the next step may change."""
+        return np.arange(self.size)
+
+    def require_definite(self, K: Combination) -> None:
+        """Refuse the kernel of a point of the region if it is indefinite."""
+        K.require_definite()
+
+    @abstractmethod
+    def admit(self, w: Floats) -> Floats:
+        """A point of the region near w, or near a multiple of it."""
+
+    @abstractmethod
+    def support(self, u: Floats) -> float:
+        """An upper bound on uᵀw − penalty(w) over the region."""
+
+    @abstractmethod
+    def step(self, w: Floats, u: Floats, H: Floats, among: Indices) -> Floats:
+        """The x that minimises ½(x − w)ᵀH(x − w) − uᵀx + penalty(x). H covers only `among`."""
+
+    def nearest_in_cone(self, S: Floats, q: Floats, tol: float) -> Floats:
+        """The v that minimises ½vᵀSv − qᵀv over the multiples of the region's points."""
+        raise NotImplementedError
+
+    def cone_constraints(self, w: Any) -> list[Any]:
+        """cvxpy constraints that make w a non-negative multiple of a point of the region."""
+        return [w >= 0]
+
+    @abstractmethod
+    def size_constraint(self, w: Any) -> Any:
+        """The cvxpy constraint that, with those of the cone, puts w in the region."""
+
+    def support_program(self) -> tuple[Any, Any, list[Any]] | None:
+        """cvxpy's u, support(u) and constraints, if support never falls as u rises."""
+        return None
+
+
+class WeightSet(ABC):
+    name: ClassVar[str]
+
+    @abstractmethod
+    def region(self, space: Coordinates) -> Region:
+        """The set itself, for these kernels."""
+
+    @abstractmethod
+    def norm(self, w: Floats) -> float:
+        """What to divide w by, to give it the size that the set prescribes."""
+
+    def cone(self) -> "WeightSet":
+        """The set with the same directions on 1ᵀw = 1, for a criterion that ignores size."""
+        raise InputError(
+            f"alignment ignores the size of the weights, so {self} cannot shape them; use plain "
+            "non-negative or signed weights, or the margin criterion"
+        )
+
+    def basis(self, stack: Stack) -> Stack:
+        """The kernels whose weights are learned."""
+        return stack
+
+
+def require_between(name: str, value: Any, low: float, high: float) -> None:
+    if not isinstance(value, Real) or not low <= float(value) <= high:
+        raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")

@@ -1,0 +1,56 @@
+"""Non-negative weights between the sparse and the dense."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mkl.arrays import Floats
+from mkl.formulations.weights.ball import Ball
+from mkl.formulations.weights.base import Coordinates, Region, WeightSet, require_between
+from mkl.formulations.weights.simplex import Simplex
+
+
+@dataclass(frozen=True)
+class ElasticNet(WeightSet):
+    """μ ≥ 0 with η‖r∘μ‖₁ + (1 − η)‖r∘μ‖₂² = 1, where η is `l1_ratio`."""
+
+    l1_ratio: float = 0.5
+    name: ClassVar[str] = "elastic-net"
+
+    def __post_init__(self) -> None:
+        require_between("l1_ratio", self.l1_ratio, 0, 1)
+
+    def region(self, space: Coordinates) -> Region:
+        return Simplex(space) if self.l1_ratio == 1 else ElasticBall(space, self)
+
+    def norm(self, w: Floats) -> float:
+        half = self.l1_ratio * w.sum() / 2
+        return float(half + (half**2 + (1 - self.l1_ratio) * (w @ w)) ** 0.5)
+
+
+class ElasticBall(Ball):
+    def __init__(self, space: Coordinates, weights: ElasticNet) -> None:
+        super().__init__(space, weights.norm)
+        self._eta = weights.l1_ratio
+
+    def preferred(self, u: Floats) -> tuple[Floats, Floats]:
+        """w = (u/λ − η)₊ / 2(1 − η). With the k largest u active, λ is in closed form."""
+        eta, top = self._eta, u.max()
+        ranked = np.sort(u[u > 0] / top)[::-1]
+        counts = np.arange(1, len(ranked) + 1)
+        level = top * np.sqrt(np.max(np.cumsum(ranked**2) / (4 * (1 - eta) + counts * eta**2)))
+        w = np.maximum(u / level - eta, 0) / (2 * (1 - eta))
+        return w, (w > 0) / (2 * (1 - eta) * level)
+
+    def size_constraint(self, w: Any) -> Any:
+        import cvxpy as cp
+
+        return self._eta * cp.sum(w) + (1 - self._eta) * cp.sum_squares(w) <= 1
+
+    def support_program(self) -> tuple[Any, Any, list[Any]]:
+        import cvxpy as cp
+
+        level, excess = cp.Variable(), cp.Variable(self.size)
+        value = level + cp.quad_over_lin(excess, level) / (4 * (1 - self._eta))
+        return self._eta * level + excess, value, []

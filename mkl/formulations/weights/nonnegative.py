@@ -1,0 +1,92 @@
+"""Non-negative weights of unit p-norm."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mkl.arrays import Floats, Indices
+from mkl.errors import InputError
+from mkl.formulations.weights.ball import Ball
+from mkl.formulations.weights.base import Coordinates, Region, WeightSet, require_between
+from mkl.formulations.weights.simplex import Simplex
+
+
+@dataclass(frozen=True)
+class NonNegative(WeightSet):
+    """μ ≥ 0 with ‖r∘μ‖_p = 1: sparse at p = 1, and the uniform sum at p = infinity.
+
+    At p = 1, `pull` adds ½·pull·‖share − uniform‖² to the objective.
+    """
+
+    p: float = 1
+    pull: float = 0.0
+    name: ClassVar[str] = "nonnegative"
+
+    def __post_init__(self) -> None:
+        require_between("p", self.p, 1, math.inf)
+        require_between("pull", self.pull, 0, 1e100)
+        if self.pull and self.p != 1:
+            raise InputError("p > 1 and pull are two ways to even out the weights; choose one")
+
+    def region(self, space: Coordinates) -> Region:
+        if self.p == 1:
+            return Simplex(space, self.pull)
+        return Cube(space) if self.p == math.inf else NormBall(space, self)
+
+    def norm(self, w: Floats) -> float:
+        return float(w.max() * np.linalg.norm(w / w.max(), self.p))
+
+    def cone(self) -> WeightSet:
+        return super().cone() if self.pull or self.p == math.inf else NonNegative()
+
+
+class NormBall(Ball):
+    def __init__(self, space: Coordinates, weights: NonNegative) -> None:
+        super().__init__(space, weights.norm)
+        self._p = weights.p
+
+    def preferred(self, u: Floats) -> tuple[Floats, Floats]:
+        power, top = 1 / (self._p - 1), u.max()
+        w = (np.maximum(u, 0) / top) ** power
+        w /= (w @ u / top) ** (1 / self._p)
+        return w, power * w / np.maximum(u, 1e-12 * top)
+
+    def size_constraint(self, w: Any) -> Any:
+        return _power_norm(w, self._p) <= 1
+
+    def support_program(self) -> tuple[Any, Any, list[Any]]:
+        import cvxpy as cp
+
+        u = cp.Variable(self.size, name="u")
+        return u, _power_norm(u, self._p / (self._p - 1)), []
+
+
+class Cube(Region):
+    """0 ≤ w ≤ 1. No kernel can do harm, so the optimum is its far corner."""
+
+    def admit(self, w: Floats) -> Floats:
+        return np.ones(self.size)
+
+    def support(self, u: Floats) -> float:
+        return float(np.maximum(u, 0).sum())
+
+    def step(self, w: Floats, u: Floats, H: Floats, among: Indices) -> Floats:
+        return w
+
+    def size_constraint(self, w: Any) -> Any:
+        return w <= 1
+
+    def support_program(self) -> tuple[Any, Any, list[Any]]:
+        import cvxpy as cp
+
+        u = cp.Variable(self.size, name="u")
+        return u, cp.sum(u), []
+
+
+def _power_norm(x: Any, p: float) -> Any:
+    """The p-norm in second-order cones, which every back end has."""
+    import cvxpy as cp
+
+    return cp.pnorm(x, p, max_denom=2**16)

@@ -1,0 +1,66 @@
+"""The region w ≥ 0, 1ᵀw = 1."""
+
+from typing import Any
+
+import numpy as np
+
+from mkl.arrays import Floats, Indices
+from mkl.formulations.weights.base import Region
+from mkl.numerics.boxqp import BoxQP
+
+_NEWCOMERS = 48  # kernels without weight that one step considers, at least
+
+
+class Simplex(Region):
+    def admit(self, w: Floats) -> Floats:
+        w = np.maximum(w, 0)
+        return w / w.sum() if w.any() else self.uniform()
+
+    def support(self, u: Floats) -> float:
+        if not self.pull:
+            return float(u.max())
+        best = _project((u - u.max()) / self.pull)
+        return float(u @ best) - self.penalty(best)
+
+    def candidates(self, w: Floats, u: Floats) -> Indices:
+        count = 2 * np.count_nonzero(w) + _NEWCOMERS
+        if count >= self.size:
+            return np.arange(self.size)
+        return np.sort(np.argpartition(np.where(w > 0, -np.inf, -u), count)[:count])
+
+    def step(self, w: Floats, u: Floats, H: Floats, among: Indices) -> Floats:
+        x, slope = w[among], u[among]
+        if self.pull:
+            H, slope = H + self.pull * np.eye(len(x)), slope - self.pull * x
+        tolerance = 1e-11 * np.abs(slope).max()
+        program = BoxQP(H, slope, x, np.zeros(len(x)), np.full(len(x), np.inf))
+        if np.count_nonzero(x) > _NEWCOMERS:  # pairs empty most weights far faster than pivots
+            program.by_pairs(1e6 * tolerance, 6 * len(x))
+        program.solve(tolerance)
+        stepped = np.zeros(self.size)
+        stepped[among] = x / x.sum()
+        return stepped
+
+    def nearest_in_cone(self, S: Floats, q: Floats, tol: float) -> Floats:
+        v, zero = np.zeros((2, self.size))
+        BoxQP(S, q.copy(), v, zero, zero + np.inf, balanced=False).solve(1e-12 * np.abs(q).max())
+        return v
+
+    def size_constraint(self, w: Any) -> Any:
+        return w.sum() == 1
+
+    def support_program(self) -> tuple[Any, Any, list[Any]]:
+        import cvxpy as cp
+
+        level = cp.Variable(name="t")
+        if not self.pull:
+            return level * np.ones(self.size), level, []
+        excess = cp.Variable(self.size)
+        value = level + cp.sum(excess) / self.size + cp.sum_squares(excess) / (2 * self.pull)
+        return level + excess, value, []
+
+
+def _project(point: Floats) -> Floats:
+    """The nearest point of the simplex."""
+    levels = (np.cumsum(np.sort(point)[::-1]) - 1) / np.arange(1, len(point) + 1)
+    return np.maximum(point - levels.max(), 0)

@@ -1,0 +1,87 @@
+"""Conic programs in a few variables with one small LMI, through Clarabel's own interface."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import clarabel
+import numpy as np
+from scipy.sparse import csc_matrix
+
+from mkl.arrays import Array, Floats
+
+
+@dataclass(frozen=True)
+class SmallSDP:
+    """Minimise ½xᵀPx + cᵀx, subject to these, of which each may be empty:
+
+    plane @ x = level;  signs @ x + margins ≥ 0;  Σ x_i B[i] + offset ⪰ 0;  ‖R x‖ ≤ radius.
+    """
+
+    P: Floats
+    c: Floats
+    plane: Floats
+    level: Floats
+    signs: Floats
+    B: Floats
+    offset: Floats
+    R: Floats
+    radius: float = 0.0
+    margins: Floats | float = 0.0
+
+    def solve(self) -> tuple[Floats, Floats, Floats]:
+        """x, and the multipliers of the signs and of the LMI, each within its cone."""
+        m, k = self.B.shape[:2]
+        rows, columns, factors = _packing(k)
+        blocks = [
+            (clarabel.ZeroConeT(len(self.plane)), self.plane, self.level),
+            (
+                clarabel.NonnegativeConeT(len(self.signs)),
+                -self.signs,
+                np.zeros(len(self.signs)) + self.margins,
+            ),
+            (
+                clarabel.PSDTriangleConeT(k),
+                -(self.B[:, rows, columns] * factors).T,
+                self.offset[rows, columns] * factors,
+            ),
+        ]
+        if len(self.R):
+            head = np.append(self.radius, np.zeros(len(self.R)))
+            cone = clarabel.SecondOrderConeT(len(head))
+            blocks.append((cone, np.vstack([np.zeros(m), self.R]), head))
+        cones, A, b = zip(*(block for block in blocks if len(block[2])), strict=True)
+        solution = clarabel.DefaultSolver(
+            _sparse(self.P, upper=True),
+            self.c,
+            _sparse(np.vstack(A)),
+            np.concatenate(b),
+            list(cones),
+            _settings(),
+        ).solve()
+        z = np.nan_to_num(np.array(solution.z))[len(self.plane) :]
+        Z = np.zeros((k, k))
+        Z[rows, columns] = z[len(self.signs) :][: len(rows)] / factors
+        values, vectors = np.linalg.eigh(Z)
+        Z = (vectors * np.maximum(values, 0)) @ vectors.T
+        return np.array(solution.x), np.maximum(z[: len(self.signs)], 0), Z
+
+
+@cache
+def _packing(k: int) -> tuple[Array, Array, Floats]:
+    rows, columns = np.tril_indices(k)
+    return rows, columns, np.where(rows == columns, 1.0, 2**0.5)
+
+
+@cache
+def _settings() -> clarabel.DefaultSettings:
+    settings = clarabel.DefaultSettings()
+    settings.verbose = settings.presolve_enable = settings.chordal_decomposition_enable = False
+    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-10
+    settings.max_iter, settings.max_threads = 60, 1
+    return settings
+
+
+def _sparse(dense: Floats, upper: bool = False) -> csc_matrix:
+    kept = np.tri(len(dense), dtype=bool) if upper else np.ones(dense.T.shape, bool)
+    starts = np.append(0, np.cumsum(kept.sum(axis=1)))
+    return csc_matrix((dense.T[kept], np.nonzero(kept)[1], starts), dense.shape)

@@ -1,0 +1,83 @@
+"""The two bounds of a saddle problem, from which every certificate is made.
+
+The upper one is the primal value of a model. The lower one holds for any feasible β: it is the
+least of the dual objective over the region.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mkl.arrays import Floats
+from mkl.formulations.saddle import Saddle, Task
+from mkl.formulations.weights.base import Region
+from mkl.kernels.stacks.base import Combination
+from mkl.solvers.inner import intercept
+
+
+@dataclass(frozen=True)
+class Model:
+    """Scores f + bias, with f = K(μ)β. Shapes are (T, N), (T, N) and (T,)."""
+
+    beta: Floats
+    f: Floats
+    bias: Floats
+    value: float  # primal, without the weights' penalty
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A point of the region with its kernel and model, and bounds on the optimum."""
+
+    w: Floats
+    K: Combination
+    model: Model
+    upper: float
+    lower: float
+    floor: float  # an objective smaller than this counts as zero
+
+    @property
+    def gap(self) -> float:
+        return relative_gap(self.upper, self.lower, self.floor)
+
+    def joined(self, other: "Evidence") -> "Evidence":
+        """The better point, and the better lower bound."""
+        better = self if self.upper < other.upper else other
+        return replace(better, lower=max(self.lower, other.lower))
+
+
+def model_of(goal: Saddle, beta: Floats, f: Floats) -> Model:
+    biases, stretches, values = np.array(
+        [_best_model(*each) for each in zip(goal.tasks, beta, f, strict=True)]
+    ).T
+    return Model(beta * stretches[:, None], f * stretches[:, None], biases, float(values.sum()))
+
+
+def _best_model(task: Task, beta: Floats, f: Floats) -> tuple[float, float, float]:
+    """The intercept, a factor for the whole model, and the primal value.
+
+    A large C multiplies the rounding in the margins, and the hard margin makes it infinite. The
+    model stretched until those margins hold is then the better one.
+    """
+    bias = intercept(task, beta, f)
+    value, dual = task.primal(beta, f, bias), task.dual(beta, f)
+    if task.epsilon or task.is_smooth or task.total or value - dual <= 1e-6 * dual:
+        return bias, 1.0, value
+    held = np.abs(beta) < task.hi - task.lo
+    least = (task.c * (f + bias))[held].min(initial=1.0)
+    if least > 0:
+        s = (1 + 1e-12) / least
+        if (stretched := task.primal(s * beta, s * f, s * bias)) < value:
+            return s * bias, s, stretched
+    return bias, 1.0, value
+
+
+def lower_bound(goal: Saddle, region: Region, beta: Floats, u: Floats) -> float:
+    """u_i = ½ Σ_t β_tᵀK_iβ_t / r_i."""
+    return sum(map(Task.gain, goal.tasks, beta)) - region.support(u)
+
+
+def relative_gap(upper: float, lower: float, floor: float = 0.0) -> float:
+    if not np.isfinite(upper - lower):
+        return np.inf
+    return (upper - lower) / max(abs(upper), abs(lower), floor) if upper > lower else 0.0

@@ -1,0 +1,103 @@
+"""How good the returned weights are, whichever solver found them. No solver's status is used."""
+
+from dataclasses import dataclass, replace
+from functools import singledispatch
+from itertools import islice
+
+import numpy as np
+
+from mkl.arrays import Floats
+from mkl.errors import InputError, SolverError
+from mkl.formulations.angle import Angle
+from mkl.formulations.problem import Problem
+from mkl.formulations.saddle import Saddle
+from mkl.solvers.bounds import Evidence, Model, relative_gap
+from mkl.solvers.descent import Descent
+from mkl.solvers.inner import inseparable
+from mkl.solvers.newton import MAX_STEPS
+from mkl.solvers.protocol import Solution
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """Feasible weights, their objective, and a bound that no weights can pass."""
+
+    mu: Floats
+    objective: float
+    bound: float
+    gap: float
+    iterations: int
+    model: Model | None = None
+
+
+def require_solvable(problem: Problem) -> None:
+    """Refuse an indefinite or inseparable problem before a slow solver sets out on it."""
+    region, goal = problem.region, problem.goal
+    region.require_definite(problem.stack.combine(region.space.mu(region.uniform())))
+    if isinstance(goal, Saddle) and not Descent(goal, region, 1.0).begin(region.uniform()):
+        raise inseparable()
+
+
+def certify(problem: Problem, solution: Solution, tol: float) -> Certificate:
+    """Make the weights feasible, refuse them if their kernel is indefinite, and bound their gap."""
+    mu = np.asarray(solution.mu, float)
+    if mu.shape != (len(problem.stack),) or not np.isfinite(mu).all():
+        raise SolverError(f"the solver must return {len(problem.stack)} finite weights")
+    return _certify(problem.goal, problem, replace(solution, mu=mu), tol)
+
+
+@singledispatch
+def _certify(goal: Saddle, problem: Problem, solution: Solution, tol: float) -> Certificate:
+    evidence = solution.evidence or _evidence_for(goal, problem, solution.mu, tol)
+    problem.region.require_definite(evidence.K)
+    mu, bound = _weights(problem, evidence.w), min(evidence.lower, evidence.upper)
+    return Certificate(mu, evidence.upper, bound, evidence.gap, solution.iterations, evidence.model)
+
+
+def _evidence_for(goal: Saddle, problem: Problem, mu: Floats, tol: float) -> Evidence:
+    """Train the machine at μ. Any β gives a lower bound, so Newton steps look for a better one."""
+    region = problem.region
+    descent = Descent(goal, region, tol / 10)
+    point = descent.begin(region.admit(region.space.w(mu)), tol / 100)
+    if point is None:
+        raise SolverError("the solver's weights do not separate the classes; try another solver")
+    steps = descent.run(point)
+    own = next(steps)
+    if own.gap > tol:
+        for best in islice(steps, MAX_STEPS):
+            own = replace(own, lower=best.lower)
+            if own.gap <= tol or best.gap <= tol / 10:
+                break
+    return own
+
+
+@_certify.register
+def _(goal: Angle, problem: Problem, solution: Solution, tol: float) -> Certificate:
+    region = problem.region
+    w = region.admit(region.space.w(solution.mu))
+    region.require_definite(problem.stack.combine(region.space.mu(w)))
+    objective = goal.value(w)
+    if objective < -1e-9:
+        raise InputError("no kernel aligns positively with this target; check the target's sign")
+    bound = _alignment_bound(goal, problem, w * objective**2 / (goal.q @ w or 1.0))
+    if relative_gap(bound, objective) > tol:
+        best = region.nearest_in_cone(goal.S, goal.q, tol / 100)
+        bound = min(bound, _alignment_bound(goal, problem, best))
+    gap = relative_gap(bound, objective, 1e-9)
+    return Certificate(
+        _weights(problem, w), objective, max(bound, objective), gap, solution.iterations
+    )
+
+
+def _alignment_bound(goal: Angle, problem: Problem, v: Floats) -> float:
+    """For any v and any w of the region, qᵀw ≤ ‖v‖‖w‖ + (q − Sv)ᵀw, and ‖w‖ ≥ 1 in the norm of S."""
+    reached = goal.S @ v
+    return float(max(v @ reached, 0) ** 0.5 + max(problem.region.support(goal.q - reached), 0))
+
+
+def _weights(problem: Problem, w: Floats) -> Floats:
+    """Identical kernels share their weight equally, which leaves K(μ) as it is."""
+    w = w.copy()
+    for group in problem.twins:
+        w[group] = w[group].mean()
+    return problem.weights_at(w)

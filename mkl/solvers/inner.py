@@ -1,0 +1,157 @@
+"""The inner problem: the best β at one μ. The notation is that of `mkl.formulations.saddle`."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mkl.arrays import Floats, Indices
+from mkl.errors import InputError
+from mkl.formulations.saddle import Task
+from mkl.kernels.stacks.base import Combination
+from mkl.numerics.boxqp import BoxQP, is_free
+from mkl.numerics.cholesky import Factor
+
+_WHOLE_UP_TO = 256  # samples; so few are not worth choosing among
+_PATIENCE = 3  # rounds without progress, after which only rounding is left
+
+
+def slopes(task: Task, beta: Floats, f: Floats) -> tuple[Floats, Floats]:
+    """The dual objective's slope on raising each β, and on lowering it; infinite at a bound."""
+    up = down = task.c - f - task.tau * beta
+    if task.epsilon:
+        up = up - np.where(beta < 0, -task.epsilon, task.epsilon)
+        down = down - np.where(beta > 0, task.epsilon, -task.epsilon)
+    return np.where(beta < task.hi, up, -np.inf), np.where(beta > task.lo, down, np.inf)
+
+
+def intercept(task: Task, beta: Floats, f: Floats) -> float:
+    """The multiplier of 1ᵀβ = s: the slope that free samples share, as in LIBSVM."""
+    if task.total is None:
+        return 0.0
+    up, down = slopes(task, beta, f)
+    if len(shared := up[up == down]):
+        return float(shared.sum() / len(shared))
+    ends = [end for end in (up.max(), down.min()) if np.isfinite(end)]
+    return float(sum(ends) / len(ends))
+
+
+def infinite_beyond(tasks: Sequence[Task], variance: float) -> float:
+    """The J past which a hard margin counts as none: under 1e-5 of the samples' spread."""
+    return 0.5e10 / variance if variance > 0 and any(task.is_hard for task in tasks) else np.inf
+
+
+def inseparable() -> InputError:
+    return InputError(
+        "these kernels do not separate the classes, so there is no hard margin; give a finite C"
+    )
+
+
+@dataclass
+class Inner:
+    """Solves tasks on the kernel K. Those with the same free samples share a factorisation."""
+
+    K: Combination
+    deadline: float = np.inf
+    _last: tuple[bytes, Factor] | None = field(default=None, repr=False)
+
+    def factor(self, task: Task, rows: Indices) -> Factor:
+        tau = task.tau[rows]
+        key = rows.tobytes() + tau.tobytes()
+        if self._last is None or self._last[0] != key:
+            self._last = None  # frees the memory first
+            self._last = key, self.K.factor(rows, tau)
+        return self._last[1]
+
+    def forget(self) -> None:
+        self._last = None
+
+    def start(self, task: Task) -> tuple[Floats, Floats]:
+        """A feasible β, and its f."""
+        beta = task.start()
+        rows = np.flatnonzero(beta)
+        return beta, self.K.dot(rows, beta[rows]) if len(rows) else np.zeros(len(beta))
+
+    def improve(
+        self, task: Task, beta: Floats, f: Floats, accuracy: float, ceiling: float = np.inf
+    ) -> float:
+        """Update β and f = Kβ in place, and return the dual value.
+
+        Stops when the slopes agree to `accuracy` of their natural size, or the value passes
+        `ceiling`.
+        """
+        best, least, idle = -np.inf, np.inf, 0
+        while True:
+            value = task.dual(beta, f)
+            up, down = slopes(task, beta, f)
+            top, bottom = up.max(), down.min()
+            if task.total is None:
+                top, bottom = max(top, -bottom), min(bottom, -top)
+            mass, violation = np.abs(beta).sum(), top - bottom
+            tolerance = accuracy * (abs(value) / mass if mass else violation / 4)
+            gained = value > best + 1e-13 * abs(value) or violation < least / 2
+            best, least, idle = max(best, value), min(least, violation), 0 if gained else idle + 1
+            late = mass and time.monotonic() > self.deadline
+            if not violation > max(tolerance, 0) or value > ceiling or idle >= _PATIENCE or late:
+                return value
+            if task.is_linear:
+                rows, change = task.rows, self._linear_step(task, up[task.rows])
+                beta[rows] += change
+            else:
+                rows = self._working_set(task, up - bottom, top - down, violation)
+                rows, change = self._box_step(
+                    task, rows, beta, f, max(tolerance / 2, violation * self._depth(task, rows))
+                )
+            f += self.K.dot(rows, change)
+
+    def _depth(self, task: Task, rows: Indices) -> float:
+        """How far to lower the violation in one round: not far, while violators are left out."""
+        return 0.1 if self.K.largest_block <= len(rows) < len(task.rows) else 0.0
+
+    def _linear_step(self, task: Task, slope: Floats) -> Floats:
+        factor = self.factor(task, task.rows)
+        if task.total is None:
+            return factor.solve(slope[None])[0]
+        change, level = factor.solve(np.array([slope - slope.mean(), np.ones(len(slope))]))
+        return change - level * (change.sum() / level.sum())
+
+    def _working_set(self, task: Task, rise: Floats, fall: Floats, violation: float) -> Indices:
+        """The samples that violate optimality, then those nearest to it, from both sides."""
+        n = len(task.rows)
+        if n <= _WHOLE_UP_TO:
+            return task.rows
+        urge = np.maximum(rise, fall)
+        count = (
+            np.count_nonzero(urge >= violation / 2)
+            + np.count_nonzero(np.isfinite(rise + fall)) // 2
+        )
+        count = min(count + count // 4 + 64, self.K.largest_block)
+        if count >= 0.9 * n and n <= self.K.largest_block:
+            return task.rows
+        count = min(count, n - 1)
+        urge[np.isfinite(rise + fall)] += violation / 2
+        for side in rise, fall:  # a pair needs one of each
+            ahead = np.argpartition(-side, count // 8)[: count // 8]
+            urge[ahead[np.isfinite(side[ahead])]] = np.inf
+        return np.sort(np.argpartition(-urge, count)[:count])
+
+    def _box_step(
+        self, task: Task, rows: Indices, beta: Floats, f: Floats, tolerance: float
+    ) -> tuple[Indices, Floats]:
+        """Solve for β on `rows` with the rest held. Returns the samples that moved, and how far."""
+        n, before, tau = len(rows), beta[rows], task.tau[rows]
+        H = self.K.block(rows)
+        if task.is_smooth:
+            H.flat[:: n + 1] += tau
+        slope = task.c[rows] - f[rows] - tau * before
+        x, lo, hi = before.copy(), task.lo[rows], task.hi[rows]
+        program = BoxQP(H, slope, x, lo, hi, task.epsilon)
+        if not program.by_pairs(tolerance, 4 * n + 100):
+            # Pairs go on for as long as pivoting would take, so at worst the time is doubled.
+            free = np.count_nonzero(is_free(x, lo, hi, task.epsilon))
+            if not program.by_pairs(tolerance, free**3 // (20 * n)):
+                program.by_pivots(tolerance)
+        beta[rows] = x
+        moved = np.flatnonzero(x != before)
+        return rows[moved], (x - before)[moved]
