@@ -1,0 +1,105 @@
+"""Seeded problems that are meant to be awkward: low ranks, twins, imbalance, extreme C."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+import mkl
+from mkl.arrays import Floats
+
+
+@dataclass(frozen=True)
+class RandomProblem:
+    kernels: Floats
+    y: Any
+    criterion: Any
+    weights: Any
+    scale: Any
+
+    def learn(self, **options: Any) -> mkl.Fit:
+        return mkl.learn(self.kernels, self.y, self.criterion, self.weights, self.scale, **options)
+
+    def __str__(self) -> str:
+        return f"{self.kernels.shape} {self.criterion} {self.weights} scale={self.scale}"
+
+
+def random_problem(seed: int, largest: int = 150) -> RandomProblem:
+    random = np.random.default_rng(seed)
+    n = round(_log_uniform(random, 12, largest))
+    X = _features(random, n)
+    signal = np.sin(2 * X[:, 0]) + X[:, 1] * (1 + X[:, -1]) + random.choice([0, 0.3, 2]) * random.normal(size=n)
+    criterion = _criterion(random)
+    weights = _weights(random, plain=isinstance(criterion, mkl.Alignment))
+    m = 1 if isinstance(weights, mkl.Spectral) else round(_log_uniform(random, 2, 12 if isinstance(weights, mkl.Signed) else 60))
+    families = random.choice(["linear", "polynomial", "gaussian", "groups"], random.integers(1, 4))
+    K = np.array([_kernel(random, X, random.choice(families)) for _ in range(m)])
+    if m > 2 and random.random() < 0.3:
+        K[-1] = K[0]
+    labelled = n if random.random() < 0.6 else max(10, round(0.7 * n))
+    y = signal[:labelled]
+    if not isinstance(criterion, mkl.Ridge | mkl.SVR):
+        shares = [[0.5], [0.5], [0.2], [0.04], [0.3, 0.6]][random.integers(5)]
+        ranks = np.argsort(np.argsort(y))
+        y = np.digitize(ranks, np.maximum(np.array(shares) * labelled, 2))
+    return RandomProblem(K, y, criterion, weights, random.choice(["variance", "trace"]).item())
+
+
+def _log_uniform(random: np.random.Generator, low: float, high: float) -> float:
+    return math.exp(random.uniform(math.log(low), math.log(high)))
+
+
+def _features(random: np.random.Generator, n: int) -> Floats:
+    X = random.normal(size=(n, random.integers(2, 20)))
+    if random.random() < 0.25:
+        X = np.round(X)  # ties put many samples on the margin at once
+    if random.random() < 0.3:
+        X[random.integers(n, size=n // 4)] = X[random.integers(n, size=n // 4)]
+    return X
+
+
+def _kernel(random: np.random.Generator, X: Floats, family: str) -> Floats:
+    part = X[:, random.choice(X.shape[1], round(_log_uniform(random, 1, X.shape[1])), False)]
+    if family == "gaussian":
+        width = part.shape[1] * _log_uniform(random, 0.1, 100)
+        return np.exp(-cdist(part, part, "sqeuclidean") / width)
+    if family == "groups":
+        return 1.0 * np.equal.outer(part[:, 0] > part[:, 0].mean(), part[:, 0] > part[:, 0].mean())
+    products = part @ part.T
+    return products if family == "linear" else (products + 1) ** random.integers(2, 4)
+
+
+def _criterion(random: np.random.Generator) -> Any:
+    C = _log_uniform(random, 1e-4, 1e6)
+    choices = [
+        *[mkl.Margin(C)] * 4,
+        mkl.Margin(math.inf),
+        mkl.Margin(C, "squared_hinge"),
+        mkl.Margin("learn", "squared_hinge"),
+        mkl.Fisher(C),
+        mkl.Ridge(C, intercept=random.random() < 0.5),
+        mkl.SVR(C, epsilon=random.choice([0, 0.1, 0.5]).item()),
+        mkl.OneClass(random.uniform(0.05, 0.9)),
+        mkl.Alignment(center=random.random() < 0.5),
+    ]
+    return choices[random.integers(len(choices))]
+
+
+def _weights(random: np.random.Generator, plain: bool) -> Any:
+    pull = _log_uniform(random, 1e-2, 1e3)
+    choices = [
+        *[mkl.NonNegative()] * 3,
+        *[mkl.Signed()] * 2,
+        mkl.Spectral(),
+        mkl.NonNegative(p=1 + _log_uniform(random, 0.02, 20)),
+    ]
+    if not plain:
+        choices += [
+            mkl.NonNegative(p=math.inf if random.random() < 0.3 else 2),
+            mkl.NonNegative(pull=pull),
+            mkl.ElasticNet(random.uniform(0, 1)),
+            mkl.Signed(pull=pull),
+        ]
+    return choices[random.integers(len(choices))]
