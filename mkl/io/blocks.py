@@ -8,8 +8,8 @@ import numpy as np
 
 from mkl.arrays import Array, Floats
 from mkl.errors import InputError
-from mkl.io import joining
-from mkl.io.contents import Contents, Matrix, only_counts, positions
+from mkl.io import block_axes, joining
+from mkl.io.contents import Matrix, positions
 from mkl.io.dataset import Columns, adopted_ids, annotations, arranged, column_names, sort_files
 from mkl.io.formats import load
 from mkl.io.label_files import read_labels
@@ -17,7 +17,6 @@ from mkl.io.labels import settled, taken
 from mkl.io.paths import PathLike, Paths, listing, quoted
 from mkl.io.variables import Request, as_text, split_part
 
-_SELF = ("self", "diagonal", "diag")
 _AUTOMATIC_NAME = re.compile(r"(.*_|k|kernel ?)?\d+", re.I)
 
 
@@ -60,9 +59,12 @@ def read_blocks(
     matrices = _in_model_order([m for c in found for m in c.matrices], list(names), remarks)
     columns = []
     for i, matrix in enumerate(matrices):
-        _orient(matrix, train, symmetrize, found, remarks)
-        columns.append(_column_places(matrix, train, n_train, missing, remarks))
-        _refuse_test_by_test(matrix, train, None if first_rows is None else first_rows[i], remarks)
+        block_axes.orient(matrix, train, remarks)
+        block_axes.pick_diagonal(matrix, train or [], symmetrize)
+        columns.append(block_axes.column_places(matrix, train, n_train, missing, remarks))
+        block_axes.refuse_test_by_test(
+            matrix, train, None if first_rows is None else first_rows[i], remarks
+        )
     ids = joining.all_samples(matrices, remarks)
     size = len(ids or matrices[0].values)
     given = read_labels(label_file, request, ids or (), size, remarks) if label_file else None
@@ -99,6 +101,7 @@ def _subset(
 
 def _in_model_order(matrices: list[Matrix], names: list[str], remarks: list[str]) -> list[Matrix]:
     """By name, where ppi_test stands for ppi or ppi_train; by position where there are no names."""
+    anonymous = len({m.path for m in matrices}) == 1 and not any(m.named for m in matrices)
     for key in (str, lambda name: split_part(name.rpartition("/")[2])[0]):
         ranked = sorted(matrices, key=lambda matrix: split_part(matrix.name)[1] == "test")
         offered = {key(matrix.name): matrix for matrix in ranked}
@@ -107,17 +110,18 @@ def _in_model_order(matrices: list[Matrix], names: list[str], remarks: list[str]
             split_part(matrix.name)[1] == "test" and matrix.name not in names for matrix in matrices
         )
         distinct = len(set(wanted)) == len(wanted)
-        if offered.keys() >= set(wanted) and distinct and not superseded:
+        if offered.keys() >= set(wanted) and distinct and not superseded and not anonymous:
             chosen = [offered[name] for name in wanted]
             if len(chosen) == len(matrices) or all(matrix.named for matrix in chosen):
-                if unused := [m.name for m in matrices if m.name not in {c.name for c in chosen}]:
+                used = {matrix.name for matrix in chosen}
+                if unused := [matrix.name for matrix in matrices if matrix.name not in used]:
                     remarks.append(f"Not in the model, and not used: {listing(unused)}.")
                 return chosen
     automatic = offered.keys().isdisjoint(wanted) and all(map(_AUTOMATIC_NAME.fullmatch, names))
     if len(matrices) == len(names) and (
         len(names) == 1 or automatic or not any(matrix.named for matrix in matrices)
     ):
-        if len(names) > 1:
+        if len(names) > 1 and names != [matrix.name for matrix in matrices]:
             remarks.append(f"The blocks were taken to be in the model's order: {listing(names)}.")
         return matrices
     lacking = [name for name, short in zip(names, wanted, strict=True) if short not in offered]
@@ -127,113 +131,6 @@ def _in_model_order(matrices: list[Matrix], names: list[str], remarks: list[str]
         + (f", without {listing(lacking)}" if lacking else "")
         + "; give one test x train block for each, under the same name"
     )
-
-
-def _orient(
-    matrix: Matrix,
-    train: list[str] | None,
-    symmetrize: bool,
-    found: list[Contents],
-    remarks: list[str],
-) -> None:
-    """Put the test samples on the rows, and pick up their similarities with themselves."""
-    rows, columns = matrix.rows, matrix.columns
-    real = train is not None and not only_counts(train)
-    if (
-        real
-        and set(rows or ()).issuperset(train or ())
-        and set(train or ()).isdisjoint(columns or train or ())
-    ):
-        matrix.values, matrix.rows, matrix.columns = matrix.values.T, columns, rows
-        rows, columns = columns, rows
-        remarks.append(f"{matrix.path} has the training samples on its rows, and was transposed.")
-    square = len(matrix.values) == matrix.values.shape[1]
-    if square and rows and not columns and train and set(rows).issuperset(train) and real:
-        matrix.columns = columns = rows
-    if square and columns and not rows and _is_symmetric(matrix.values):
-        matrix.rows = rows = columns
-    by_id = bool(rows and columns and set(columns).issuperset(rows) and not only_counts(rows))
-    both_ways = square and (by_id or (rows == columns and _is_symmetric(matrix.values)))
-    if both_ways:
-        joining.match_axes(matrix)
-        matrix.diagonal = matrix.values.diagonal().copy()
-        if symmetrize and not np.array_equal(matrix.values, matrix.values.T):
-            matrix.values = matrix.values / 2 + matrix.values.T / 2
-            found[0].stack = None
-    elif by_id and rows and columns:
-        matrix.diagonal = matrix.values[np.arange(len(rows)), positions(rows, columns)]
-    elif columns and columns[-1].lower() in _SELF and columns[-1] not in (train or ()):
-        matrix.diagonal, matrix.values = matrix.values[:, -1], matrix.values[:, :-1]
-        matrix.columns = columns[:-1]
-
-
-def _is_symmetric(values: Array) -> bool:
-    """Nearly so, as a kernel on one set of samples is and a block between two sets is not."""
-    corner = np.nan_to_num(values[:200, :200].astype(float), posinf=0, neginf=0)
-    return bool(np.linalg.norm(corner - corner.T) <= 0.1 * np.linalg.norm(corner - corner.mean()))
-
-
-def _column_places(
-    matrix: Matrix, train: list[str] | None, n_train: int, missing: str, remarks: list[str]
-) -> list[int]:
-    height, width = matrix.values.shape
-    what = f"kernel {quoted(matrix.name)} in {matrix.path}"
-    columns = matrix.columns
-    counted = columns and train and width == n_train and only_counts(columns) and only_counts(train)
-    if columns and train and not counted:
-        places = positions(train, columns)
-        lacking = [name for name, place in zip(train, places, strict=True) if place < 0]
-        if not lacking or (
-            missing == "zero" and len(lacking) < n_train and not only_counts(columns)
-        ):
-            return _without_empty_columns(matrix, places, missing)
-        if not only_counts(columns) and not (only_counts(train) and len(lacking) == n_train):
-            hint = (
-                "this is a test x test block"
-                if len(lacking) == n_train and matrix.rows == columns
-                else f"it has {listing(columns, 2)}"
-            )
-            raise InputError(
-                f"{what} has no column for {len(lacking)} of the {n_train} training samples "
-                f"({listing(lacking, 2)}): {hint}; give a test x train block"
-            )
-    if width != n_train:
-        hint = {width: ", which looks test x test", n_train: ", which looks transposed"}
-        raise InputError(
-            f"{what} is {matrix.size}{hint.get(height, '')}; give a row for each test "
-            f"sample and a column for each of the {n_train} training samples, or IDs"
-        )
-    if columns and not only_counts(columns) and not any("no IDs" in text for text in remarks):
-        remarks.append("The model has no IDs, so the columns were taken to be in its order.")
-    return _without_empty_columns(matrix, list(range(width)), missing)
-
-
-def _without_empty_columns(matrix: Matrix, places: list[int], missing: str) -> list[int]:
-    if missing != "zero" or matrix.values.dtype.kind != "f":
-        return places
-    empty = np.asarray(np.isnan(matrix.values).all(axis=0))
-    return [-1 if empty[place] else place for place in places]
-
-
-def _refuse_test_by_test(
-    matrix: Matrix, train: list[str] | None, first_row: Array | None, remarks: list[str]
-) -> None:
-    """Without IDs, a symmetric block is either the training kernel or a mistake."""
-    values = matrix.values
-    if train and matrix.columns and not only_counts(matrix.columns) and train[0] in matrix.columns:
-        return
-    if len(values) != values.shape[1] or len(values) < 3 or not _is_symmetric(values):
-        return
-    if first_row is None:
-        remark = "The blocks are symmetric, so they were taken for the training kernels."
-        remarks.extend({remark} - set(remarks))
-    elif len(first_row) == len(values) and not np.allclose(
-        np.nan_to_num(values[0]), first_row, rtol=1e-3, atol=1e-3 * np.abs(first_row).max()
-    ):
-        raise InputError(
-            f"kernel {quoted(matrix.name)} in {matrix.path} is symmetric and is not the training "
-            "kernel, so it looks test x test; give a column for each training sample"
-        )
 
 
 def _test_samples(

@@ -73,9 +73,9 @@ def read(
         )
     y, grouping = annotations(found, given, request, ids, size, remarks)
     y = None if y is None else settled(y, unlabelled, remarks)
-    ids = adopted_ids(ids, given, size)
     names = [matrix.name for matrix in matrices]
-    places = np.array([joining.row_places(matrix, ids if orders else None) for matrix in matrices])
+    places = np.array([joining.row_places(matrix, ids) for matrix in matrices])
+    ids = adopted_ids(ids, given, size)
     kept = joining.samples_to_keep(places, names, ids, y, missing, remarks)
     places = places[:, kept]
     _refuse_zero_distances(matrices, places)
@@ -152,9 +152,10 @@ def arranged(
     """The file's own stack if it can serve as it is, and otherwise a list of matrices."""
     stacked = any(contents.stack is not None for contents in found)
     changed = joining.rearrange(matrices, rows, columns, copies=stacked)
-    own = found[0].matrices
-    if found[0].stack is not None and not changed and list(map(id, own)) == list(map(id, matrices)):
-        return found[0].stack
+    stack, own = found[0].stack, found[0].matrices
+    intact = not changed and list(map(id, own)) == list(map(id, matrices))
+    if stack is not None and intact and all(np.may_share_memory(stack, m.values) for m in own):
+        return stack
     return [matrix.values for matrix in matrices]
 
 

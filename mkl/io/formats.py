@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from mkl.errors import InputError
 from mkl.io import libsvm, matrix_tables, numpy_files
+from mkl.io.array_kernels import interpret
 from mkl.io.contents import Contents
 from mkl.io.paths import parsing, stem
 from mkl.io.tables import open_text
-from mkl.io.variables import Request, interpret
+from mkl.io.variables import Request
 from mkl.memory import require_memory
 
 _LIBSVM = re.compile(r"\s*\S+[ \t]+0:\S+([ \t]+\d+:\S*)")

@@ -103,7 +103,8 @@ def _upright(sheet: Sheet, request: Request, known: Collection[str]) -> Sheet:
     top, side = {cell.strip() for cell in sheet.cells[0].tolist()}, set(sheet.text(0))
     along, down = len(top.intersection(known)), len(side.intersection(known))
     if len(sheet.cells) == 1:
-        turn = not (len(top) == 2 and down) and not any(map(tables.is_id_title, top - {""}))
+        titles = len(top) == len(sheet.titles) and any(map(tables.is_id_title, top - {""}))
+        turn = not (len(top) == 2 and down) and not titles
     elif request.columns and top.issuperset(request.columns):
         turn = False
     elif request.columns and side.issuperset(request.columns) and along > 1:

@@ -57,6 +57,8 @@ def _require_stored(node: Any) -> None:
     """HDF5 gives zeros for data that it cannot find, and fetches data from other files."""
     if node.external or node.is_virtual:
         raise ValueError(f"the data of {node.name} are in another file")
+    if node.dtype.kind == "f" and node.id.get_type() != h5py.h5t.py_create(node.dtype):
+        raise ValueError(f"{node.name} has an unknown type of number")
     if node.chunks is None:
         whole = node.id.get_storage_size() == node.nbytes
     else:

@@ -142,9 +142,15 @@ def _reader(lines: Iterable[str], separator: str) -> Any:
 
 def _separator(lines: list[str], path: Path) -> str:
     """The first of the usual separators that splits most lines, or "" for a single column."""
-    lines = [line for line in lines if not line.startswith(("#", "sep="))][-8:]
+    lines = [line for line in lines if not line.startswith(("#", "sep="))]
+    candidates = "\t;|, "
+    if lines and "," in lines[0] and len({line.count(",") for line in lines}) == 1:
+        # IDs such as gi|123 hold other separators, but not equally many on every line.
+        uneven = [c for c in ";|" if len({line.count(c) for line in lines}) > 1]
+        candidates = "".join(c for c in candidates if c not in uneven)
+    lines = lines[-8:]
     with parsing(path, "text"):
-        for separator in "\t;|, ":
+        for separator in candidates:
             if not any(separator in line for line in lines):
                 continue
             with suppress(csv.Error):
@@ -168,7 +174,7 @@ def _is_bare_number(word: str) -> bool:
 
 def _titles(rows: list[Row]) -> list[Row]:
     """The lines above the table: comments, and text that fills few of its columns."""
-    width = max(_extent(row.cells) for row in rows[-3:])
+    width = max(_extent(row.cells) for row in rows[len(rows) // 2 :])
     for count, (row, following) in enumerate(pairwise(rows)):
         filled = [cell.strip() for cell in row.cells if cell.strip()]
         first, prose = filled[0], " " in filled[0] or filled[0].startswith("sep=")

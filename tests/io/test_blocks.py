@@ -123,3 +123,18 @@ def test_refusals(tmp_path, arrays, message):
     np.savez(tmp_path / "t.npz", **arrays)
     with pytest.raises(InputError, match=message):
         blocks(tmp_path / "t.npz")
+
+
+def test_as_many_test_as_training_samples(tmp_path):
+    square, new = stack(3, 12)[:, 6:, :6], list("uvwxyz")
+    np.savez(tmp_path / "t.npz", K=square, ids=new)
+    found = read_blocks(tmp_path / "t.npz", ["K2", "K1", "K0"], IDS, 6, first_rows=TRAIN[:, 0])
+    assert_array_equal(found.kernels, square)
+    assert (found.ids, found.diagonals) == (new, [None] * 3)
+
+
+def test_row_numbers_are_not_matched_with_column_numbers(tmp_path):
+    frame(B[0], [4, 1, 3, 0], range(6)).to_csv(tmp_path / "t.csv")
+    found = read_blocks(tmp_path / "t.csv", ["k"], None, 6)
+    assert_array_equal(found.kernels, B[:1])
+    assert found.diagonals == [None]

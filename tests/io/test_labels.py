@@ -132,3 +132,12 @@ def test_column_picks_a_variable_or_a_column_of_y(tmp_path):
     assert_array_equal(read(tmp_path / "a.npz", column="age").y, y[:, 0] + 50)
     with pytest.raises(InputError, match="sex"):
         read(tmp_path / "a.npz", column="sex")
+
+
+def test_kernels_that_only_count_their_samples_take_the_labels_ids(tmp_path):
+    frame(stack()[0], range(6)).to_csv(tmp_path / "k.csv")
+    written(tmp_path / "labels.csv", "id,y\n" + "".join(f"s{i},{i % 2}\n" for i in range(6)))
+    data = read(tmp_path)
+    assert_array_equal(data.kernels, stack()[:1])
+    assert data.ids == [f"s{i}" for i in range(6)]
+    assert "in their order" in data.remarks[-1]

@@ -107,3 +107,14 @@ def test_libsvm_with_permuted_rows(tmp_path):
 def test_libsvm_leaves_out_zeros(tmp_path):
     data = read(written(tmp_path / "k", "1 0:1 1:2\n2 0:2 2:3 3:1\n1 0:3 2:1 3:4\n"))
     assert_array_equal(data.kernels, [[[2, 0, 0], [0, 3, 1], [0, 1, 4]]])
+
+
+@pytest.mark.parametrize("pattern", ["gi|{}", "k__Bacteria;s__{}", "Smith, {}", "case {}"])
+def test_separators_inside_ids(tmp_path, pattern):
+    ids = [pattern.format(i) for i in range(6)]
+    frame(K, ids).to_csv(tmp_path / "k.csv")
+    pd.Series(Y, ids, name="label")[::-1].to_csv(tmp_path / "labels.csv")
+    data = read(tmp_path)
+    assert_array_equal(data.kernels, [K])
+    assert_array_equal(data.y, Y)
+    assert data.ids == ids
