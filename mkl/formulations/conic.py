@@ -2,8 +2,13 @@
 
 Regions state their own constraints and support functions. The notation is that of
 `mkl.formulations.saddle`; Theorems are those of Lanckriet et al., JMLR 5 (2004).
+
+A kernel's eigenvalues span many decades, and a solver's tolerance would swamp the small ones. So
+an LMI is written in the basis where the uniform mix is the identity, without its null space. That
+congruence leaves the feasible weights as they are.
 """
 
+import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +16,9 @@ import cvxpy as cp
 import numpy as np
 
 from mkl.arrays import Floats, Indices
-from mkl.errors import InputError, SolverError
+from mkl.errors import SolverError
 from mkl.formulations.angle import Angle
+from mkl.formulations.conic_size import is_signed, size_of
 from mkl.formulations.saddle import Saddle, Task
 from mkl.formulations.weights.base import Coordinates, Region
 from mkl.kernels.stacks.base import Stack
@@ -23,7 +29,6 @@ if TYPE_CHECKING:
 
 # The objective, the constraints, and how to read w from the solution.
 Parts = tuple[Any, list[Any], Callable[[], Any]]
-_BYTES_PER_COEFFICIENT = 150  # while cvxpy compiles the program
 
 
 class ConicProgram(cp.Problem):
@@ -35,71 +40,109 @@ class ConicProgram(cp.Problem):
     def weights(self) -> Floats:
         """μ, after `solve`, exactly as the solver left it but for its size."""
         w = self.read()
+        if w is not None and not is_signed(self.source):
+            w = np.maximum(w, 0)
         if w is None or not np.isfinite(w).all() or not np.sum(w) > 0:
             raise SolverError(f"the conic program has no weights (its status is {self.status})")
-        w = np.atleast_1d(w)
-        signed = self.source.region.support_program() is None
-        return self.source.weights_at(w if signed else np.maximum(w, 0))
+        return self.source.weights_at(np.atleast_1d(w))
+
+    def get_problem_data(self, *args: Any, **options: Any) -> Any:
+        """As in cvxpy, but for its advice on p-norms: not every solver has the power cone."""
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "pnorm with p=.* is being approximated")
+            return super().get_problem_data(*args, **options)
 
 
 def conic_program(problem: "Problem", form: str) -> ConicProgram:
-    if form not in ("auto", "lmi", "compact"):
-        raise InputError(f'form must be "auto", "lmi" or "compact", not {form!r}')
-    region, goal = problem.region, problem.goal
-    signed = region.support_program() is None
-    lmi = form == "lmi" or (form == "auto" and signed)
-    if lmi or signed or isinstance(goal, Saddle):
-        copies = len(goal.tasks) if isinstance(goal, Saddle) else 1
-        size = _BYTES_PER_COEFFICIENT * copies * region.size * float(problem.stack.size) ** 2
-        require_memory(size, "the conic program", 'use solver="newton"')
+    size, region, goal = size_of(problem, form), problem.region, problem.goal
+    require_memory(size.memory, "the conic program", 'use solver="newton"')
     if isinstance(goal, Angle):
-        parts = _alignment_lmi(goal, region) if lmi else _alignment_compact(goal, region)
-    elif lmi:
-        parts = _saddle_lmi(goal, region)
-    elif signed:
-        raise InputError('signed weights have no QCQP; use form="lmi"')
+        parts = (_alignment_lmi if size.lmi else _alignment_compact)(goal, region)
     else:
-        parts = _saddle_qcqp(goal, region)
+        parts = (_saddle_lmi if size.lmi else _saddle_qcqp)(goal, region)
     program = ConicProgram(*parts[:2])
     program.source, program.read = problem, parts[2]
     return program
 
 
-def combined(
-    space: Coordinates, w: Any, stack: Stack, view: Callable[[Floats], Floats] = lambda K: K
-) -> Any:
-    """Σ w_i view(K_i) / r_i, over the live kernels that `stack` has."""
+def combined(space: Coordinates, w: Any, stack: Stack) -> Any:
+    """A matrix that is PSD exactly if Σ w_i K_i / r_i is, over the live kernels of `stack`."""
     own = np.flatnonzero(space.live < len(stack))
-    terms = np.array([view(stack.kernel(space.live[i])) / space.r[i] for i in own])
+    terms = _terms(space, np.arange(stack.size))[own]
+    W, _, shift = _whitening(terms.sum(axis=0) / len(space.live))
+    return _mix(W.T @ terms @ W + shift * W.T @ W, w[own])
+
+
+def _terms(space: Coordinates, rows: Indices) -> Floats:
+    """K_i / r_i on these samples, for each live kernel."""
+    block = np.ix_(rows, rows)
+    return np.array([space.stack.kernel(i)[block] for i in space.live]) / space.r[:, None, None]
+
+
+def _mix(terms: Floats, w: Any) -> Any:
     terms = (terms + terms.transpose(0, 2, 1)) / 2
-    return cp.reshape(terms.reshape(len(own), -1).T @ w[own], terms.shape[1:], order="C")
+    return cp.reshape(terms.reshape(len(terms), -1).T @ w, terms.shape[1:], order="C")
+
+
+def _whitening(K: Floats) -> tuple[Floats, Floats, float]:
+    """W, R and δ with Wᵀ(K + δI)W = I = WᵀR on the range of K. δ is what its rounding needs."""
+    values, vectors = np.linalg.eigh(K)
+    shift = max(1e-12 * values.sum(), -2 * values[0]) or 1e-12
+    kept = np.abs(values) >= min(1e-14 * values.sum(), values[-1])
+    roots = np.sqrt(values[kept] + shift)
+    return vectors[:, kept] / roots, vectors[:, kept] * roots, float(shift)
+
+
+def _typical(task: Task, K: Floats) -> tuple[float, float]:
+    """Rough sizes of β's entries and of √(βᵀKβ), from a ridge regression that mimics the task.
+
+    Variables are measured in these, so that cones hold numbers near 1 whatever y and C are.
+    """
+    rows, n = task.rows, len(task.rows)
+    c = task.c[rows] - (0 if task.total is None else task.c[rows].mean())
+    bound, diagonal = np.maximum(task.hi, -task.lo)[rows], K.trace() / n or 1.0
+    ridge = task.tau[rows] if task.is_smooth else c.std() / bound + 1e-2 * diagonal
+    beta = np.linalg.solve(K + np.diag(ridge), c) + (task.total or 0.0) / n
+    form = beta @ K @ beta + 1e-2 * diagonal * bool(task.total) * (beta @ beta)
+    return float(np.mean(beta**2)) ** 0.5 or 1.0, max(float(form), 0.0) ** 0.5 or 1.0
 
 
 def _saddle_lmi(goal: Saddle, region: Region) -> Parts:
-    """Theorem 16, for any task."""
+    """Theorem 16, for any task: t ≥ vᵀ(K + τI)⁻¹v, where the scores v pay for their errors."""
     w = cp.Variable(region.size, name="w")
     constraints = [*region.cone_constraints(w), region.size_constraint(w)]
     value = region.pull / 2 * cp.sum_squares(w - 1 / region.size) if region.pull else 0
     for task in goal.tasks:
-        rows, n = task.rows, len(task.rows)
-        v, t = task.c[rows], cp.Variable((1, 1))
+        terms, tau = _terms(region.space, task.rows), np.diag(task.tau[task.rows])
+        mean = terms.mean(axis=0)
+        W, R, shift = _whitening(mean + tau)
+        unit = _typical(task, mean + tau)[1]
+        target, t = task.c[task.rows], cp.Variable((1, 1))
         if task.total is not None:
-            bias = cp.Variable()
-            v, value = v - bias, value + task.total * bias
-        if task.epsilon:
-            forgiven = cp.Variable(n)
-            v = v - forgiven
-            constraints.append(cp.abs(forgiven) <= task.epsilon)
-        for bound, sign in (task.hi[rows], 1), (task.lo[rows], -1):
-            if len(finite := np.flatnonzero(np.isfinite(bound))):
-                slack = cp.Variable(len(finite), nonneg=True)
-                v = v - sign * np.eye(n)[:, finite] @ slack
-                value += sign * bound[finite] @ slack
-        K = combined(region.space, w, region.space.stack, _on(rows)) + np.diag(task.tau[rows])
-        v = cp.reshape(v, (n, 1), order="C")
-        constraints.append(cp.bmat([[K, v], [v.T, t]]) >> 0)
-        value += t[0, 0] / 2
+            bias = unit * cp.Variable()
+            target, value = target - bias, value + task.total * bias
+        if task.is_linear:
+            z = W.T @ target / unit
+        else:
+            z = cp.Variable(R.shape[1])
+            value += _loss(task, target - unit * R @ z, constraints)
+        K = _mix(W.T @ terms @ W, w) + W.T @ tau @ W + shift * W.T @ W
+        z = cp.reshape(z, (R.shape[1], 1), order="C")
+        constraints.append(cp.bmat([[K, z], [z.T, t]]) >> 0)
+        value += unit**2 / 2 * t[0, 0]
     return cp.Minimize(value), constraints, lambda: w.value
+
+
+def _loss(task: Task, error: Any, constraints: list[Any]) -> Any:
+    """The most of βᵀerror − ε‖β‖₁ within β's bounds. Those that are infinite become constraints."""
+    loss = 0
+    for price, sign in (task.hi[task.rows], 1), (-task.lo[task.rows], -1):
+        excess = sign * error - task.epsilon
+        if len(hard := np.flatnonzero(np.isinf(price))):
+            constraints.append(excess[hard] <= 0)
+        if len(soft := np.flatnonzero(np.isfinite(price) & (price > 0))):
+            loss += price[soft] @ cp.pos(excess[soft])
+    return loss
 
 
 def _saddle_qcqp(goal: Saddle, region: Region) -> Parts:
@@ -107,40 +150,48 @@ def _saddle_qcqp(goal: Saddle, region: Region) -> Parts:
     program = region.support_program()
     assert program is not None
     u, support, constraints = program
-    betas = [cp.Variable(len(task.rows), name=f"beta{t}") for t, task in enumerate(goal.tasks)]
-    pairs = list(zip(goal.tasks, betas, strict=True))
-    gain = sum(_gain(task, beta, constraints) for task, beta in pairs)
-    space, forms = region.space, []
-    for i, r in zip(space.live, space.r, strict=True):
-        K = space.stack.kernel(i) / r
-        images = [_root(_on(task.rows)(K)) @ beta for task, beta in pairs]
-        forms.append(cp.sum_squares(cp.hstack(images)) / 2)
-    quadratic = cp.hstack(forms) <= u
+    gain, images, norms = 0, [], []
+    for task in goal.tasks:
+        terms = _terms(region.space, task.rows)
+        entry, norm = _typical(task, terms.mean(axis=0))
+        beta = cp.Variable(len(task.rows))
+        gain += _gain(task, beta, entry, constraints)
+        images.append([(entry * _root(K), beta) for K in terms])
+        norms.append(norm)
+    unit = np.linalg.norm(norms)
+    forms = [
+        cp.sum_squares(cp.hstack([R / unit @ beta for R, beta in of_kernel]))
+        for of_kernel in zip(*images, strict=True)
+    ]
+    quadratic = cp.hstack(forms) <= 2 / unit**2 * u
     return cp.Maximize(gain - support), [*constraints, quadratic], lambda: quadratic.dual_value
 
 
-def _gain(task: Task, beta: Any, constraints: list[Any]) -> Any:
-    """`Task.gain` in cvxpy. The constraints on β are appended."""
+def _gain(task: Task, beta: Any, unit: float, constraints: list[Any]) -> Any:
+    """`Task.gain` of unit · β, in cvxpy. The constraints on β are appended."""
     rows = task.rows
     for bound, sign in (task.hi[rows], 1), (task.lo[rows], -1):
         if len(finite := np.flatnonzero(np.isfinite(bound))):
-            constraints.append(sign * beta[finite] <= sign * bound[finite])
+            constraints.append(sign * beta[finite] <= sign * bound[finite] / unit)
     if task.total is not None:
-        constraints.append(cp.sum(beta) == task.total)
-    gain = task.c[rows] @ beta
+        constraints.append(cp.sum(beta) == task.total / unit)
+    gain = unit * task.c[rows] @ beta
     if task.epsilon:
-        gain -= task.epsilon * cp.norm1(beta)
+        gain -= unit * task.epsilon * cp.norm1(beta)
     if task.is_smooth:
-        gain -= cp.sum_squares(cp.multiply(np.sqrt(task.tau[rows]), beta)) / 2
+        tau = task.tau[rows]
+        gain -= (
+            unit**2 * tau.sum() / 2 * cp.sum_squares(cp.multiply((tau / tau.sum()) ** 0.5, beta))
+        )
     return gain
 
 
 def _alignment_lmi(goal: Angle, region: Region) -> Parts:
     """Theorem 23: trace(A) ≤ 1 with A ⪰ KᵀK bounds the Frobenius norm of K."""
-    space, n = region.space, region.space.stack.size
+    n = region.space.stack.size
     w, A = cp.Variable(region.size, name="w"), cp.Variable((n, n), symmetric=True, name="A")
     J = np.eye(n) - goal.center / n
-    K = combined(space, w, space.stack, lambda K: J @ K @ J / n**0.5)
+    K = _mix(J @ _terms(region.space, np.arange(n)) @ J / n**0.5, w)
     schur = cp.bmat([[A, K.T], [K, np.eye(n)]]) >> 0
     constraints = [*region.cone_constraints(w), cp.trace(A) <= 1, schur]
     return cp.Maximize(goal.q @ w), constraints, lambda: w.value
@@ -150,10 +201,6 @@ def _alignment_compact(goal: Angle, region: Region) -> Parts:
     w = cp.Variable(region.size, name="w")
     constraints = [*region.cone_constraints(w), cp.norm(_root(goal.S) @ w) <= 1]
     return cp.Maximize(goal.q @ w), constraints, lambda: w.value
-
-
-def _on(rows: Indices) -> Callable[[Floats], Floats]:
-    return lambda K: K[np.ix_(rows, rows)]
 
 
 def _root(K: Floats) -> Floats:

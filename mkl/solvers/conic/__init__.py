@@ -1,0 +1,1 @@
+"""General conic solvers, reached through cvxpy."""
