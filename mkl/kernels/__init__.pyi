@@ -31,3 +31,4 @@ from .maps.intersection import IntersectionSampler as IntersectionSampler
 from .maps.maclaurin import RandomMaclaurin as RandomMaclaurin
 from .preparation import Preparation as Preparation
 from .prepared import Prepared as Prepared
+from .stacks.choice import stack_for as stack_for

@@ -1,6 +1,7 @@
 """One factor Z_i for each kernel of a bank, with K_i ≈ Z_i Z_iᵀ."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
@@ -24,6 +25,7 @@ from mkl.memory import require_memory
 from mkl.threads import in_parallel, own_threads
 
 _ROWS_AT_ONCE = 2048
+_UNCHECKED_BYTES = 1e8
 
 
 class Factors:
@@ -71,23 +73,27 @@ class Factors:
         pairs = zip(self._maps, bank.terms_, strict=True)
         self.sizes = np.array([f(landmarks[:1].code(term.measure)).shape[1] for f, term in pairs])
 
-    def transform(self, X: Any = None) -> Array:
-        """The factors side by side, as (n, sum(sizes)). None stands for the training rows."""
-        rows = self.bank.encode(X)
-        ends = np.cumsum(self.sizes)
-        needed = float(len(rows) * ends[-1] * self.dtype.itemsize)
-        what = f"storing {ends[-1]:,} features of {len(rows):,} samples"
-        require_memory(needed, what, "lower n_features, or use float32")
-        Z = np.empty((len(rows), ends[-1]), self.dtype)
+    def transform(self, X: Any = None, kernels: Any = None) -> Array:
+        """The factors side by side, as (n, sum(sizes)). None stands for the training rows.
+
+        `kernels` picks some of the factors, as it does for a `Bank`.
+        """
+        rows = self.bank.encode(X, kernels)
+        chosen = np.atleast_1d(np.arange(len(self.sizes))[... if kernels is None else kernels])
+        edges = np.append(0, np.cumsum(self.sizes[chosen]))
+        if (needed := float(len(rows) * edges[-1] * self.dtype.itemsize)) > _UNCHECKED_BYTES:
+            what = f"storing {edges[-1]:,} features of {len(rows):,} samples"
+            require_memory(needed, what, "lower n_features, or use float32")
+        Z = np.empty((len(rows), edges[-1]), self.dtype)
         bands = even_slices(len(rows), _ROWS_AT_ONCE)
-        measures = [term.measure for term in self.bank.terms_]
+        measures = [self.bank.terms_[i].measure for i in chosen]
 
         def work(part: slice) -> None:
             for band in bands[part]:
-                for f, measure, end, size in zip(
-                    self._maps, measures, ends, self.sizes, strict=True
+                for i, measure, (start, stop) in zip(
+                    chosen, measures, pairwise(edges), strict=True
                 ):
-                    Z[band, end - size : end] = f(rows.code(measure)[band])
+                    Z[band, start:stop] = self._maps[i](rows.code(measure)[band])
 
         with own_threads():
             in_parallel(work, len(bands), Z.size * all(measure.threaded for measure in measures))
@@ -103,6 +109,17 @@ class Factors:
             K = self.bank.stack(rows, [i])[0]
             errors[i] = np.linalg.norm(K - Z @ Z.T) / (np.linalg.norm(K) or 1.0)
         return errors
+
+
+def as_factors(bank: Bank | Factors, n_features: int | None) -> Bank | Factors:
+    """The bank's feature maps if a number of features is asked for, and otherwise what came in."""
+    if not isinstance(bank, Bank | Factors):
+        raise InputError(f"give a fitted Bank or its Factors, not a {type(bank).__name__}")
+    if n_features is None:
+        return bank
+    if isinstance(bank, Factors):
+        raise InputError("these Factors have their number of features already; drop n_features")
+    return Factors(bank, n_features)
 
 
 def _suited(term: Term, code: Any, size: int, seed: int) -> tuple[str, Any]:
