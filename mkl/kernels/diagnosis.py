@@ -125,17 +125,15 @@ def _spectrum(K: Floats, noise: float) -> tuple[int, float, float, bool]:
 
 def _estimates(K: Floats, noise: float) -> tuple[int | None, float, float, bool]:
     """The same, with definiteness still exact. An indefinite kernel gets no rank."""
-    with blas_threads(len(K) ** 3):
-        values = _ritz_values(K, lambda V: K @ V)
+    values = _ritz_values(K, lambda V: K @ V)
     low, high = float(values[0]), float(values[-1])
     U = None if low < -noise else symptoms.shifted_factor(K, noise)
     if U is None:
         return None, min(low, -noise), high, True
-    with blas_threads(len(K) ** 3):
-        inverse = _ritz_values(K, lambda V: lapack.dpotrs(U.T, V, lower=True)[0])
-        low = float(inverse[0])
-        if low > 2 * noise:
-            return len(K), low, high, False
+    low = float(_ritz_values(K, lambda V: lapack.dpotrs(U.T, V, lower=True)[0])[0])
+    if low > 2 * noise:
+        return len(K), low, high, False
+    with blas_threads(len(K) ** 3 / 3):
         return int(lapack.dpstrf(K.T, tol=noise, lower=True)[2]), low, high, False
 
 

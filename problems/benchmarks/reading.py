@@ -16,6 +16,9 @@ import numpy as np
 import scipy.io
 from scipy.spatial.distance import cdist
 
+from problems.cases import load
+from problems.datasets import two_classes
+
 _MEASURE = """
 import json, re, sys, time
 import numpy as np
@@ -94,14 +97,16 @@ def scaling(folder, X, names):
         print(f"{name:16}{figures[1][0] / figures[0][0]:32.2f}{figures[1][1]:21.2f}", flush=True)
 
 
-def large_fit(folder, X, y):
+def large_fit(folder, data):
     path = folder / "large.npz"
-    np.savez(path, K=gaussians(X[:2000], 50), y=y[:2000])
-    plain = "d = np.load(path); mkl.learn(d['K'], d['y'])"
-    ours = "d = mkl.io.read(path); mkl.learn(d.kernels, d.y)"
+    K, y, C = load("spam-views", data)
+    np.savez(path, K=K, y=y)
+    del K
+    plain = f"d = np.load(path); mkl.learn(d['K'], d['y'], mkl.Margin(C={C}))"
+    ours = f"d = mkl.io.read(path); mkl.learn(d.kernels, d.y, mkl.Margin(C={C}))"
     base, (seconds, _, peak) = measure(path, plain, _WARM_FIT), measure(path, ours, _WARM_FIT)
-    print(f"1.6 GB .npz: (read + fit) / (np.load + fit) = {seconds / base[0]:.2f} (at most 1.5)")
-    print(f"1.6 GB .npz: peak memory / size = {peak / path.stat().st_size:.2f} (at most 1.3)")
+    print(f"spam-views: (read + fit) / (np.load + fit) = {seconds / base[0]:.2f} (at most 1.5)")
+    print(f"spam-views: peak memory / size = {peak / path.stat().st_size:.2f} (at most 1.3)")
 
 
 def main():
@@ -109,14 +114,12 @@ def main():
     parser.add_argument("--data", type=Path, required=True, help="a folder with spambase.csv")
     parser.add_argument("--only", nargs="+", choices=[*FORMATS, "fit"], default=[*FORMATS, "fit"])
     options = parser.parse_args()
-    table = np.loadtxt(options.data / "spambase.csv", delimiter=",", skiprows=1)
-    table = np.random.default_rng(0).permutation(table)
-    X, y = np.log1p(table[:, :-1]), table[:, -1]
+    X = np.log1p(np.random.default_rng(0).permutation(two_classes("spambase", options.data)[0]))
     with tempfile.TemporaryDirectory() as folder:
         if names := [name for name in options.only if name in FORMATS]:
             scaling(Path(folder), X / X.std(axis=0), names)
         if "fit" in options.only:
-            large_fit(Path(folder), X / X.std(axis=0), y)
+            large_fit(Path(folder), options.data)
 
 
 if __name__ == "__main__":
