@@ -1,11 +1,14 @@
 """Whether a matrix is positive semidefinite, as far as the precision of its entries can tell."""
 
+from collections.abc import Callable
+
 import numpy as np
-from scipy.linalg import blas, eigvalsh, eigvalsh_tridiagonal
+from scipy.linalg import blas, eigvalsh
 
 from mkl.arrays import Array, Floats
 from mkl.errors import InputError
 from mkl.numerics.cholesky import try_factorise
+from mkl.numerics.lanczos import lanczos
 
 TRACE_TOLERANCE = 1e-9  # of the trace: negative eigenvalues this small are always rounding
 EXACT_UP_TO = 1000  # samples; beyond, a Cholesky factorisation would cost as much as the fit
@@ -62,25 +65,16 @@ def is_definite(K: Floats, slack: float) -> bool:
 
 def extreme_eigenvalues(K: Floats) -> tuple[float, float]:
     """The smallest and the largest. For a large K they are estimates from within."""
-    values = eigvalsh(K, check_finite=False) if len(K) <= EXACT_UP_TO else _ritz_values(K)
+    if len(K) <= EXACT_UP_TO:
+        values = eigvalsh(K, check_finite=False)
+    else:
+        values = ritz_values(lambda v: blas.dsymv(1.0, K.T, v), len(K))
     return float(values[0]), float(values[-1])
 
 
 def _ritz_values(K: Floats) -> Floats:
-    basis = np.empty((_LANCZOS_STEPS, len(K)))
-    v = np.random.default_rng(0).standard_normal(len(K))
-    diagonal, norms = [], []
-    for step in range(_LANCZOS_STEPS):
-        norms.append(np.linalg.norm(v))
-        basis[step] = v / norms[-1]
-        v = blas.dsymv(1.0, K.T, basis[step])
-        diagonal.append(v @ basis[step])
-        length = np.linalg.norm(v)
-        for _ in range(2):
-            v -= (basis[: step + 1] @ v) @ basis[: step + 1]
-        if np.linalg.norm(v) <= 1e-12 * length:
-            break
-    return eigvalsh_tridiagonal(np.array(diagonal), np.array(norms[1:]))
+    start = np.random.default_rng(0).standard_normal(len(K))
+    return lanczos(lambda v: blas.dsymv(1.0, K.T, v), start, _LANCZOS_STEPS)[0]
 
 
 def indefinite(name: str, smallest: float, largest: float) -> InputError:
