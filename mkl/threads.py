@@ -46,7 +46,7 @@ def _set_blas_threads(count: int) -> None:
 def cores() -> int:
     """How many threads we may run."""
     counts = _allowed[:1] or [library.get_num_threads() for library in _libraries()]
-    return min(counts, default=os.cpu_count() or 1)
+    return min(counts) if counts else os.cpu_count() or 1
 
 
 @contextmanager

@@ -72,9 +72,9 @@ def extreme_eigenvalues(K: Floats) -> tuple[float, float]:
     return float(values[0]), float(values[-1])
 
 
-def _ritz_values(K: Floats) -> Floats:
-    start = np.random.default_rng(0).standard_normal(len(K))
-    return lanczos(lambda v: blas.dsymv(1.0, K.T, v), start, _LANCZOS_STEPS)[0]
+def ritz_values(times: Callable[[Floats], Floats], n: int) -> Floats:
+    """Estimates from within of the eigenvalues of the n × n matrix that `times` multiplies by."""
+    return lanczos(times, np.random.default_rng(0).standard_normal(n), _LANCZOS_STEPS)[0]
 
 
 def indefinite(name: str, smallest: float, largest: float) -> InputError:

@@ -1,7 +1,8 @@
 """Conic programs in a few variables with one small LMI, through Clarabel's own interface."""
 
+from copy import copy
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import clarabel
 import numpy as np
@@ -77,11 +78,21 @@ def _settings() -> clarabel.DefaultSettings:
     settings = clarabel.DefaultSettings()
     settings.verbose = settings.presolve_enable = settings.chordal_decomposition_enable = False
     settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-10
+    settings.iterative_refinement_enable = False
+    settings.direct_solve_method = "qdldl"
     settings.max_iter, settings.max_threads = 60, 1
     return settings
 
 
 def _sparse(dense: Floats, upper: bool = False) -> csc_matrix:
-    kept = np.tri(len(dense), dtype=bool) if upper else np.ones(dense.T.shape, bool)
-    starts = np.append(0, np.cumsum(kept.sum(axis=1)))
-    return csc_matrix((dense.T[kept], np.nonzero(kept)[1], starts), dense.shape)
+    """SciPy's constructor takes as long as a small solve, so its work is reused."""
+    kept, pattern = _pattern(dense.shape, upper)
+    matrix = copy(pattern)
+    matrix.data = dense.T[kept]
+    return matrix
+
+
+@lru_cache(maxsize=64)
+def _pattern(shape: tuple[int, int], upper: bool) -> tuple[Array, csc_matrix]:
+    kept = np.triu(np.ones(shape)) if upper else np.ones(shape)
+    return kept.T > 0, csc_matrix(kept)

@@ -1,20 +1,22 @@
-"""The constraint K(w) + δI ⪰ 0 on all N samples, and its restriction to a thin subspace.
+"""The constraint K(w) + δI ⪰ 0 on all N samples, and its restriction to a thin subspace V.
 
-δ is the least that rounding needs. The base point is the uniform mix K̄ + δI = LLᵀ, which is
-positive definite. Eigenvalues are those of the pencil (K(w) + δI, K̄ + δI), and the subspace V is
-orthonormal in K̄ + δI, so that they tell how far to pull w towards the base point.
+δ is the least that rounding needs. The uniform mix K̄ + δI is positive definite, and V is
+orthonormal in it, so the eigenvalues of the restriction tell how far to pull w towards uniform.
+
+No dense eigensolver runs. Cholesky proves a point feasible. Its factor then preconditions Lanczos
+at the next point: it is nearly singular where that point is likely to fail, so few steps do.
 """
 
 import numpy as np
-from scipy.linalg import blas, eigh, lapack
+from scipy.linalg import blas
 
 from mkl.arrays import Floats
 from mkl.formulations.weights.base import Coordinates
 from mkl.memory import require_memory
 from mkl.numerics.cholesky import try_factorise
-from mkl.threads import blas_threads
+from mkl.numerics.lanczos import lanczos
 
-_FRESH = 6  # eigenvectors that one refinement adds, at most
+P = dict(fresh=3, steps=14, keep=1, margin=1.05)
 
 
 class LMI:
@@ -22,59 +24,87 @@ class LMI:
 
     def __init__(self, space: Coordinates) -> None:
         self._space, self._stack = space, space.stack.given
-        self._own = space.live < len(self._stack)  # a learned ridge is no part of the kernel
         m, n = len(space.live), self._stack.size
-        require_memory(32.0 * n * n, f"the LMI on {n:,} samples", "use non-negative weights")
-        self._keep = int((2 * m) ** 0.5) + 3
-        self._factor, self.delta = self._base_point(np.full(m, 1 / m))
-        self._span(np.random.default_rng(0).standard_normal((1, n)))
+        require_memory(40.0 * n * n, f"the LMI on {n:,} samples", "use non-negative weights")
+        self._keep = int((2 * m) ** 0.5) + P["keep"]
+        self._random = np.random.default_rng(0)
+        self._set_base(np.full(m, 1 / m))
+        self._V, self._KV = np.zeros((0, n)), np.zeros((m, 0, n))
+        self._extend(self._random.standard_normal((1, n)))
 
     def _mu(self, w: Floats) -> Floats:
+        """A learned ridge is no part of the kernel."""
         return self._space.mu(w)[: len(self._stack)]
 
-    def matrix(self, w: Floats, shift: float) -> Floats:
-        K = self._stack.matrix(self._mu(w))
-        K.flat[:: len(K) + 1] += shift
-        return K
-
-    def _base_point(self, uniform: Floats) -> tuple[Floats, float]:
+    def _set_base(self, uniform: Floats) -> None:
         mu = self._mu(uniform)
-        delta = 1e-12 * self._stack.size * float(mu @ self._stack.summary.diagonal)
-        if not try_factorise(self.matrix(uniform, delta / 2)):
+        self._base = self._stack.matrix(mu)
+        self._delta = 1e-12 * self._base.trace()
+        if not self._proves(self._base.copy(), self._delta / 2):
             self._stack.combine(mu).require_definite()
-            while not try_factorise(self.matrix(uniform, delta / 2)):
-                delta *= 4
-        factor = self.matrix(uniform, delta)
-        try_factorise(factor)
-        return factor.T, delta
+            while not self._proves(self._base.copy(), self._delta / 2):
+                self._delta *= 4
+        _shift(self._base, self._delta)
+
+    def _proves(self, K: Floats, shift: float) -> bool:
+        """Whether K + shift·I is positive definite. K is overwritten."""
+        if proven := try_factorise(_shift(K, shift)):
+            self._factor = K.T
+        return proven
+
+    def restricted(self, w: Floats) -> Floats:
+        """Vᵀ(K(w) + δI)V."""
+        return (w @ self.B.reshape(len(w), -1)).reshape(self.offset.shape) + self.offset
 
     def shortfall(self, w: Floats) -> float:
-        """The share of the base point that makes w feasible. Cuts w off if it is not."""
-        if try_factorise(self.matrix(w, self.delta * 1.01)):
-            return 0.0
-        values, V = self._lowest(self.matrix(w, self.delta))
-        if values[0] >= 0:
-            return 0.0
-        self._extend(w, V)
-        return float(-values[0] / (1 - values[0]))
+        """A share of uniform weights that makes w feasible. Cuts w off if it is not."""
+        uniform, share, steps = np.full(len(w), 1 / len(w)), 0.0, P["steps"]
+        least = np.linalg.eigh(self.restricted(w))[1][:, : self._keep].T
+        self._V, self._KV = least @ self._V, least @ self._KV
+        while share < 1:
+            K = _shift(self._stack.matrix(self._mu(w + share * (uniform - w))), self._delta)
+            self._extend(self._suspects(K, steps))
+            lowest = min(np.linalg.eigvalsh(self.restricted(w))[0], 0.0)
+            wanted = min(max(P["margin"] * -lowest / (1 - lowest), 1.5 * share), 1.0)
+            if wanted > share:
+                rest = (1 - wanted) / (1 - share)
+                blas.daxpy(self._base.ravel(), blas.dscal(rest, K.ravel()), a=1 - rest)
+            if self._proves(K, self._delta / 100):
+                return float(wanted)
+            share, steps = max(wanted, 1e-12 * steps**2), min(2 * steps, 400)
+        return 1.0
 
-    def _lowest(self, K: Floats) -> tuple[Floats, Floats]:
-        """The lowest eigenvalues of the pencil, and their eigenvectors as rows."""
-        with blas_threads(len(K) ** 3):
-            whitened = lapack.dsygst(K.T, self._factor, lower=True, overwrite_a=True)[0]
-            lowest = (0, min(_FRESH, len(K)) - 1)
-            values, Y = eigh(whitened, subset_by_index=lowest, overwrite_a=True, check_finite=False)
-        return values, blas.dtrsm(1.0, self._factor, Y, lower=True, trans_a=True).T
+    def _suspects(self, K: Floats, steps: int) -> Floats:
+        """The directions in which K is least, against the last kernel that was feasible."""
+        L = self._factor
 
-    def _extend(self, w: Floats, fresh: Floats) -> None:
-        """Keep the directions in which K(w) is least, and add the fresh ones."""
-        least = np.linalg.eigh(np.tensordot(w, self.B, 1) + self.offset)[1][:, : self._keep]
-        self._span(np.vstack([least.T @ self._V, fresh]))
+        def whitened(v: Floats) -> Floats:
+            product = blas.dsymv(1.0, K.T, blas.dtrsv(L, v, lower=True, trans=1))
+            return blas.dtrsv(L, product, lower=True, overwrite_x=True)
 
-    def _span(self, vectors: Floats) -> None:
-        whitened = blas.dtrmm(1.0, self._factor, vectors.T, lower=True, trans_a=True)
-        V = blas.dtrsm(1.0, self._factor, np.linalg.qr(whitened)[0], lower=True, trans_a=True).T
-        live, r = self._space.live[self._own], self._space.r[self._own]
-        B = np.zeros((len(self._own), len(V), len(V)))
-        B[self._own] = self._stack.products(V)[live] @ V.T / r[:, None, None]
-        self._V, self.B, self.offset = V, (B + B.transpose(0, 2, 1)) / 2, self.delta * V @ V.T
+        values, vectors = lanczos(whitened, self._random.standard_normal(len(K)), steps)
+        count = min(np.count_nonzero(values < 0) + 1, P["fresh"])
+        return np.array([blas.dtrsv(L, v, lower=True, trans=1) for v in vectors[:count]])
+
+    def _extend(self, fresh: Floats) -> None:
+        V, known = self._V, len(self._V)
+        images = self._KV.mean(axis=0) + self._delta * V
+        for v in fresh:
+            whole = v @ (image := blas.dsymv(1.0, self._base.T, v))
+            for _ in range(2):
+                v = v - (images @ v) @ V
+            left = v @ (image := blas.dsymv(1.0, self._base.T, v))
+            if left > 1e-18 * whole and len(V) < len(v):
+                V, images = np.vstack([V, v / left**0.5]), np.vstack([images, image / left**0.5])
+        live, r = self._space.live, self._space.r
+        own, KV = live < len(self._stack), np.zeros((len(live), len(V) - known, V.shape[1]))
+        if len(V) > known:
+            KV[own] = self._stack.products(V[known:])[live[own]] / r[own, None, None]
+        self._V, self._KV = V, np.concatenate([self._KV, KV], axis=1)
+        B = self._KV @ V.T
+        self.B, self.offset = (B + B.transpose(0, 2, 1)) / 2, self._delta * V @ V.T
+
+
+def _shift(K: Floats, by: float) -> Floats:
+    K.flat[:: len(K) + 1] += by
+    return K

@@ -117,7 +117,7 @@ class Spectrahedron(Region):
 
         def solve() -> Floats:
             program = self._relaxation(H / size, -u / size)
-            moved = np.tensordot(w, program.B, 1) + program.offset
+            moved = self._lmi.restricted(w)
             around = replace(program, level=np.zeros(1), offset=moved, margins=self._signs @ w)
             return w + around.solve()[0]
 

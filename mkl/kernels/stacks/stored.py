@@ -145,7 +145,7 @@ class CachedRows(Combination):
 
     def require_definite(self) -> None:
         stack, K = self._stack, self.whole()
-        if definite.is_definite(K, definite.TRACE_TOLERANCE * abs(K.trace())):
+        if not self._mu.any() or definite.is_definite(K, definite.TRACE_TOLERANCE * abs(K.trace())):
             return
         if definite.is_definite(K, stack.rounding_noise(self._mu)):
             return
