@@ -4,6 +4,10 @@ from . import machines as machines
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
 from .errors import SolverError as SolverError
+from .estimators.classifier import MKLClassifier as MKLClassifier
+from .estimators.one_class import MKLOneClass as MKLOneClass
+from .estimators.regressor import MKLRegressor as MKLRegressor
+from .estimators.transformer import MKLTransformer as MKLTransformer
 from .fit import Fit as Fit
 from .formulations.criteria.alignment import Alignment as Alignment
 from .formulations.criteria.fisher import Fisher as Fisher
@@ -16,6 +20,10 @@ from .formulations.weights.elastic_net import ElasticNet as ElasticNet
 from .formulations.weights.nonnegative import NonNegative as NonNegative
 from .formulations.weights.signed import Signed as Signed
 from .formulations.weights.spectral import Spectral as Spectral
+from .generalisation import ErrorBound as ErrorBound
+from .generalisation import error_bound as error_bound
+from .io.model_file import load as load
+from .io.model_file import save as save
 from .kernels.stacks.convert import as_stack as as_stack
 from .learning import learn as learn
 from .learning import path as path

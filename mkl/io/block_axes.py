@@ -26,7 +26,7 @@ def orient(matrix: Matrix, train: list[str] | None, remarks: list[str]) -> None:
     square = len(matrix.values) == matrix.values.shape[1]
     if square and rows and not columns and train and set(rows).issuperset(train) and real:
         matrix.columns = columns = rows
-    symmetric = square and _is_symmetric(matrix.values)
+    symmetric = square and is_symmetric(matrix.values)
     if symmetric and columns and not rows:
         matrix.rows = rows = columns
     if rows and rows is columns and set(rows).isdisjoint(train or ()) and not symmetric:
@@ -39,7 +39,7 @@ def pick_diagonal(matrix: Matrix, train: list[str], symmetrize: bool) -> None:
     square = len(matrix.values) == matrix.values.shape[1]
     by_id = bool(rows and columns and set(columns).issuperset(rows))
     by_id &= not only_counts(rows or ()) and not only_counts(columns or ())
-    both_ways = square and (by_id or (rows == columns and _is_symmetric(matrix.values)))
+    both_ways = square and (by_id or (rows == columns and is_symmetric(matrix.values)))
     if both_ways:
         joining.match_axes(matrix)
         matrix.diagonal = matrix.values.diagonal().copy()
@@ -52,7 +52,7 @@ def pick_diagonal(matrix: Matrix, train: list[str], symmetrize: bool) -> None:
         matrix.columns = columns[:-1]
 
 
-def _is_symmetric(values: Array) -> bool:
+def is_symmetric(values: Array) -> bool:
     """Nearly so, as a kernel on one set of samples is and a block between two sets is not."""
     corner = np.nan_to_num(values[:200, :200].astype(float), posinf=0, neginf=0)
     return bool(np.linalg.norm(corner - corner.T) <= 0.1 * np.linalg.norm(corner - corner.mean()))
@@ -107,7 +107,7 @@ def refuse_test_by_test(
     values = matrix.values
     if train and matrix.columns and not only_counts(matrix.columns) and train[0] in matrix.columns:
         return
-    if len(values) != values.shape[1] or len(values) < 3 or not _is_symmetric(values):
+    if len(values) != values.shape[1] or len(values) < 3 or not is_symmetric(values):
         return
     if first_row is None:
         remark = "The blocks are symmetric, so they were taken for the training kernels."

@@ -1,0 +1,108 @@
+"""Describe each kernel, and say what is wrong with it and what to do about that."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+import mkl
+from mkl.cli import inputs, terminal
+from mkl.errors import InputError
+
+if TYPE_CHECKING:
+    from mkl.kernels import Diagnosis
+
+_MOST_ROWS = 40
+_MOST_OF_A_KIND = 10
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s INPUT... [--labels FILE] [options]"
+    parser.add_argument("--all", action="store_true", help="list every kernel, however many")
+    terminal.add_json_option(parser)
+    inputs.add_input_options(parser)
+
+
+def run(args: Namespace) -> int:
+    with terminal.Progress("reading") as progress:
+        given = inputs.load(args, stored=True)
+        progress.doing = "examining"
+        counts, alignments = _against_labels(given)
+        found = mkl.kernels.diagnose(given.kernels, given.names, alignments)
+    usable = not any(flag.blocking for one in found for flag in one.flags)
+    if args.json:
+        fields = {"usable": usable, "kernels": found, "class_counts": counts}
+        terminal.say_json(fields | {"remarks": given.data.remarks})
+        return 0
+    from mkl.cli.summary import classes_line
+
+    size = terminal.counted(found[0].size, "sample")
+    lines = [f"{terminal.counted(len(found), 'kernel')} on {size}", *classes_line(counts), ""]
+    lines += [*_table(found, args.all), "", *_findings(found, args.all)]
+    lines += terminal.notes(given.data.remarks)
+    lines.append("All are valid kernels." if usable else "Not all are valid kernels as they stand.")
+    terminal.say(*lines)
+    return 0
+
+
+def _against_labels(given: inputs.Inputs) -> tuple[dict[str, int], list[float | None] | None]:
+    """Class counts, and alignments. A faulty kernel has none, and spoils no other's."""
+    from mkl.cli.summary import class_counts
+    from mkl.formulations.labels import read_labels
+
+    data = given.data
+    if data.y is None:
+        data.remarks.append("there are no labels, so no alignments; pass --labels FILE")
+        return {}, None
+    try:
+        labels = mkl.Alignment().labels(read_labels(data.y, inputs.sample_count(data)))
+    except InputError as error:
+        data.remarks.append(str(error))
+        return {}, None
+    data.remarks.extend(labels.remarks())
+    alignments: list[float | None] = []
+    for K in given.kernels:
+        try:
+            alignments.append(float(mkl.label_alignments([K], data.y)[0]))
+        except InputError:
+            alignments.append(None)
+    return class_counts(labels), alignments
+
+
+def _table(found: list[Diagnosis], everything: bool) -> list[str]:
+    shown = found
+    if len(found) > _MOST_ROWS and not everything:  # the faulty, then the best aligned
+        ranked = sorted(found, key=lambda one: (not one.flags, -(one.alignment or 0)))
+        shown = ranked[: _MOST_ROWS // 2]
+    header = ("kernel", "size", "scale", "rank", "smallest eigenvalue", "alignment", "flags")
+    rows = [
+        (
+            one.name,
+            one.size,
+            one.scale,
+            one.rank,
+            one.smallest_eigenvalue,
+            None if one.alignment is None else f"{one.alignment:.3f}",
+            ", ".join(flag.kind for flag in one.flags),
+        )
+        for one in shown
+    ]
+    lines = terminal.table(header, rows)
+    if len(shown) < len(found):
+        lines.append(f"... and {len(found) - len(shown):,} more, which --all lists")
+    if not all(one.exact for one in found):
+        lines.append("At this size, ranks and eigenvalues are estimates.")
+    return lines
+
+
+def _findings(found: list[Diagnosis], everything: bool) -> list[str]:
+    kinds: dict[str, list[str]] = {}
+    for one in found:
+        for flag in one.flags:
+            kinds.setdefault(flag.kind, []).append(f'"{one.name}" {flag.finding}; {flag.remedy}.')
+    lines = []
+    for kind, sentences in kinds.items():
+        lines += sentences if everything else sentences[:_MOST_OF_A_KIND]
+        if not everything and len(sentences) > _MOST_OF_A_KIND:
+            lines.append(f"... and {len(sentences) - _MOST_OF_A_KIND:,} more flagged {kind}.")
+    return lines

@@ -1,0 +1,41 @@
+"""Write a problem in SDPA's sparse format, which CSDP, SDPA, MOSEK and others read."""
+
+import os
+from argparse import ArgumentParser, Namespace
+
+import mkl
+from mkl.cli import inputs, problem, terminal
+from mkl.errors import InputError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s INPUT... -o OUT.dat-s [options]"
+    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the file to write")
+    parser.add_argument(
+        "--form",
+        choices=("lmi", "compact", "auto"),
+        default="lmi",
+        help="the Schur-complement LMI (default), or a smaller equivalent program",
+    )
+    inputs.add_input_options(parser)
+    problem.add_problem_options(parser)
+
+
+def run(args: Namespace) -> int:
+    if len(problem.criteria(args)) > 1:
+        raise InputError("a file holds one problem; give -C one value")
+    path, read = os.path.expanduser(args.output), inputs.input_files(args)
+    mkl.io.check_writable(path, read)
+    with terminal.Progress("reading") as progress:
+        given = inputs.load(args)
+        criterion, options = (
+            problem.criteria(args, given.data)[0],
+            problem.problem_options(args, given.data),
+        )
+        stated = mkl.Problem(given.stack(), given.data.y, criterion, **options)
+        progress.doing = "writing"
+        mkl.io.write_sdpa(stated, path, args.form, read)
+    terminal.say(
+        *terminal.notes(given.data.remarks + stated.remarks), f"Wrote the problem to {path}"
+    )
+    return 0

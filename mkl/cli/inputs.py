@@ -1,0 +1,172 @@
+"""The options that say what to read and how to prepare it, for every command that takes data."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import mkl
+from mkl.errors import InputError
+
+if TYPE_CHECKING:
+    from mkl.io import Dataset, ViewKernels, Views
+    from mkl.kernels import Preparation, Prepared
+    from mkl.kernels.stacks.base import Stack
+
+
+def add_input_options(parser: ArgumentParser, groups: bool = False) -> None:
+    """Files, labels, feature tables and preparation. `groups` offers --groups too."""
+    parser.add_argument(
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="kernels as .npz, .npy, .mat, CSV, TSV or LIBSVM files, or folders of them; "
+        "with --kernel, one table of features for each view",
+    )
+    add = add_label_options(parser)
+    if groups:
+        add(
+            "--groups", metavar="COLUMN", help="the column of subjects, whose samples stay together"
+        )
+    add(
+        "--kernel",
+        action="append",
+        metavar="[VIEW=]KERNEL",
+        help="compute this kernel from the features of every view, or of one: default, linear, "
+        "gaussian:gamma=0.1, widths:9, spectrum:k=5, ...; repeat it for several",
+    )
+    add(
+        "--n-features",
+        type=int,
+        metavar="D",
+        help="approximate each such kernel by about D features, for very many samples",
+    )
+    add = parser.add_argument_group(
+        "preparation, which a model repeats on new samples"
+    ).add_argument
+    add("--distances", action="store_true", help="turn matrices of distances into kernels")
+    add(
+        "--distances-as",
+        choices=("exponential", "gaussian", "linear"),
+        help="the same, with a choice of kernel (default: exponential)",
+    )
+    add("--cosine", action="store_true", help="scale each sample to length 1")
+    add("--center", "--centre", action="store_true", help="move the mean sample to the origin")
+    add(
+        "--repair",
+        choices=("clip", "flip"),
+        help="symmetrise, and set negative eigenvalues to zero or change their sign",
+    )
+
+
+def add_label_options(parser: ArgumentParser) -> Any:
+    """The options that `joining` passes on. Returns their group's `add_argument`."""
+    add = parser.add_argument_group("input").add_argument
+    add("--labels", metavar="FILE", help="labels, in place of any in the inputs; joined by ID")
+    add(
+        "--column",
+        action="append",
+        help="the column of labels, by title or by number from 1; repeat it for several, or: all",
+    )
+    add(
+        "--unlabelled",
+        "--unlabeled",
+        metavar="VALUE",
+        help="the label that means no label, or: none",
+    )
+    add(
+        "--missing",
+        choices=("refuse", "drop", "zero"),
+        help="samples that some kernels lack: refuse (default), drop, or keep with similarity zero",
+    )
+    return add
+
+
+def joining(args: Namespace) -> dict[str, Any]:
+    """The keywords that all readers share."""
+    return {key: getattr(args, key) for key in ("labels", "column", "unlabelled", "missing")}
+
+
+def input_files(args: Namespace) -> list[str]:
+    """Everything that the command reads, and so must not write over."""
+    others = ("labels", "target", "sample_weight", "warm_start", "model")
+    return [*args.inputs, *filter(None, (getattr(args, key, None) for key in others))]
+
+
+def read_files(args: Namespace) -> Dataset | Views:
+    """The files as they are: kernels, or with --kernel, tables of features."""
+    reader = mkl.io.read_views if args.kernel else mkl.io.read
+    options = joining(args) | {"missing": args.missing or "refuse"}
+    values = getattr(args, "criterion", None) in ("ridge", "svr")
+    if args.unlabelled is None and (values or getattr(args, "labels_are", None) == "values"):
+        options["unlabelled"] = "none"  # among measurements, -1 is one more
+    return reader(args.inputs, groups=getattr(args, "groups", None), **options)
+
+
+def preparation(args: Namespace) -> Preparation | None:
+    distances = args.distances_as or args.distances
+    if not (distances or args.cosine or args.center or args.repair):
+        return None
+    return mkl.kernels.Preparation(distances, args.cosine, args.center, args.repair)
+
+
+def kernels_by_view(args: Namespace, found: Views) -> dict[str, list[str]]:
+    """What --kernel asks of each view. One that is not spoken of gets the default kernels."""
+    chosen: dict[str, list[str]] = {view.name: [] for view in found.views}
+    for text in args.kernel:
+        view, equals, kernel = text.partition("=")
+        if equals and view in chosen:
+            chosen[view].append(kernel)
+        elif equals and ":" not in view:
+            raise InputError(
+                f'--kernel {text}: there is no view "{view}"; choose from {", ".join(chosen)}'
+            )
+        else:
+            for kernels in chosen.values():
+                kernels.append(text)
+    return {view: kernels or ["default"] for view, kernels in chosen.items()}
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What was read, the kernels to learn from, and the maps that made them."""
+
+    data: Dataset | Views  # with the labels, IDs, groups and remarks
+    names: list[str]
+    kernels: Any  # None for kernels of features that need not be stored
+    prepared: Prepared | None
+    features: ViewKernels | None
+
+    def stack(self) -> Stack:
+        if self.kernels is not None or self.features is None:
+            return mkl.as_stack(self.kernels, self.names, self.data.ids)
+        stack = self.features.stack()
+        stack.ids = self.data.ids  # type: ignore[assignment]
+        return stack
+
+
+def load(args: Namespace, stored: bool = False) -> Inputs:
+    """Read, fit any kernels of features on the labelled rows, and prepare.
+
+    `stored` asks for matrices even where the kernels could be computed as they are needed.
+    """
+    steps = preparation(args)
+    if args.n_features is not None and (steps or stored or not args.kernel):
+        raise InputError("--n-features is for learning with --kernel and no preparation; drop it")
+    data, features, prepared = read_files(args), None, None
+    if isinstance(data, mkl.io.Dataset):
+        kernels, names = data.kernels, data.names
+    else:
+        features = mkl.io.ViewKernels.fit(
+            data, kernels_by_view(args, data), data.y, args.n_features
+        )
+        kernels, names = features.matrices() if steps or stored else None, features.names  # type: ignore[assignment]
+    if steps:
+        kernels, prepared = steps.fit(kernels, names)
+        data.remarks.extend(prepared.remarks)
+    return Inputs(data, names, kernels, prepared, features)
+
+
+def sample_count(data: Dataset | Views) -> int:
+    return len(data.kernels[0] if isinstance(data, mkl.io.Dataset) else data.views[0].values)

@@ -1,0 +1,110 @@
+"""The table of commands, and what becomes of errors.
+
+A command is a module with `add_arguments(parser)` and `run(args) -> int`. So that help is instant,
+it imports nothing heavy at the top: the names in `mkl` load when they are first used.
+"""
+
+import argparse
+import gc
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, NoReturn
+
+from mkl.cli import terminal
+from mkl.errors import ConvergenceWarning, InputError, SolverError
+
+COMMANDS = {
+    "demo": "learn weights for bundled breast-cancer data, and test them",
+    "check": "describe each kernel, and say what is wrong with it",
+    "learn": "learn the weights of kernels, and save a model",
+    "predict": "score new samples with a saved model",
+    "export": "write a problem in SDPA's sparse format, for another solver",
+    "solvers": "list the solvers, and say which are usable here",
+}
+
+BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
+_CODES = "Exit codes: 0 solved, 2 bad input or usage, 3 tolerance not reached."
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit code. Without `argv`, this process is the command."""
+    if argv is not None:
+        return _guarded(list(argv))
+    # Imports make objects by the hundred thousand, none of them garbage. Searching them for
+    # cycles, as they load and again at exit, would take longer than a small fit.
+    gc.set_threshold(500_000)
+    terminal.escape_what_cannot_be_encoded()
+    code = _guarded(sys.argv[1:])
+    if code:  # Python would try again at exit to write what a closed pipe or a full disk refused
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    gc.freeze()
+    return code
+
+
+def _guarded(argv: list[str]) -> int:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", ConvergenceWarning)
+            warnings.showwarning = _show_warning
+            code = _run(argv)
+        print(end="", flush=True)
+        return code
+    except BrokenPipeError:
+        return CLOSED_PIPE
+    except KeyboardInterrupt:
+        terminal.complain("interrupted")
+        return INTERRUPTED
+    except (InputError, SolverError) as error:
+        cause = str(error)
+    except MemoryError:
+        cause = "out of memory; use fewer kernels or samples, or save the kernels as float32"
+    except OSError as error:
+        cause = f"{error.filename or 'input or output failed'}: {error.strerror or error}"
+    terminal.complain(f"error: {cause}")
+    return BAD_INPUT
+
+
+def _run(argv: list[str]) -> int:
+    try:
+        name = argv[0] if argv and argv[0] in COMMANDS else _overview(argv)
+        command = import_module(f"mkl.cli.{name}")
+        parser = _Parser(prog=f"mkl {name}", description=command.__doc__, epilog=_CODES)
+        command.add_arguments(parser)
+        args = parser.parse_intermixed_args(argv[1:])
+    except SystemExit:  # help was shown; faults in usage are InputErrors
+        return 0
+    return int(command.run(args))
+
+
+def _overview(argv: list[str]) -> NoReturn:
+    """Show the help or the version, or refuse what is no command."""
+    parser = _Parser(
+        prog="mkl",
+        description="Multiple-kernel learning with a certified optimum. Start with: mkl demo",
+        epilog=f"mkl COMMAND --help lists a command's options. {_CODES}",
+    )
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    if parser.parse_args(argv[:1]).version:
+        from importlib.metadata import version
+
+        print(f"mkl-sdp {version('mkl-sdp')}")
+        parser.exit()
+    parser.error(f"name a command: {', '.join(COMMANDS)}")
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see {self.prog} --help")
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    terminal.complain(f"warning: {message}")

@@ -1,0 +1,67 @@
+"""Score new samples with a saved model, and write predictions by ID."""
+
+from argparse import ArgumentParser, Namespace
+
+import mkl
+from mkl.cli import inputs, terminal
+from mkl.errors import InputError
+
+_MOST_SHOWN = 10
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s MODEL [INPUT...] [-o OUT.csv] [options]"
+    parser.add_argument("model", metavar="MODEL", help="the .npz that mkl learn wrote")
+    parser.add_argument(
+        "inputs",
+        nargs="*",
+        metavar="INPUT",
+        help="a test x train block of each kernel, or a table of each view for a model of "
+        "features; without any, the samples that were unlabelled in learning",
+    )
+    parser.add_argument("-o", "--output", metavar="FILE.csv", help="write the predictions as CSV")
+    terminal.add_json_option(parser)
+    inputs.add_label_options(parser)
+
+
+def run(args: Namespace) -> int:
+    from mkl.cli import outputs, predictions
+
+    path, read = args.output and outputs.at(args.output, None), inputs.input_files(args)
+    if path:
+        predictions.require_csv(path)
+        outputs.check_all([path], read)
+    model = mkl.load(args.model)
+    with terminal.Progress("predicting"):
+        found = _predictions(args, model)
+    measures = predictions.quality(model, found)
+    if found.seen.any():
+        found.remarks.append(
+            f"the model used the labels of {found.seen.sum():,} of these {len(found.ids):,} "
+            "samples, or of identical ones, so those are not held out"
+        )
+    if not model.converged:
+        found.remarks.append(f"the model's weights did not converge (gap {model.gap:.1e})")
+    if path:
+        predictions.write_predictions(path, model, found, read)
+    if args.json:
+        fields = predictions.prediction_fields(model, found) | measures
+        terminal.say_json(fields | {"remarks": found.remarks})
+        return 0
+    lines = predictions.prediction_lines(model, found, _MOST_SHOWN if path else None)
+    after = predictions.quality_lines(measures) + terminal.notes(found.remarks)
+    after += [f"Wrote {terminal.counted(len(found.ids), 'prediction')} to {path}"] * bool(path)
+    terminal.say(*lines, *[""] * bool(after), *after)
+    return 0
+
+
+def _predictions(args: Namespace, model: "mkl.io.Model") -> "mkl.io.Predictions":
+    options = inputs.joining(args)
+    if args.inputs:
+        return model.predict_files(args.inputs, **options)
+    if options.pop("missing"):
+        raise InputError("--missing does not apply without an INPUT; leave it out")
+    found = model.predict_unlabelled(**options)
+    if not found.ids:
+        raise InputError("the model has no unlabelled samples; name a file of new ones after it")
+    return found

@@ -1,0 +1,137 @@
+"""Predictions as a table, as CSV and as JSON, and how good they are where the truth is known."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mkl.arrays import Array
+from mkl.cli.summary import output_names
+from mkl.cli.terminal import counted, table
+from mkl.errors import InputError
+from mkl.io import Model, Predictions, write_table
+from mkl.io.labels import is_labelled, taken
+from mkl.io.paths import listing
+from mkl.io.variables import as_text
+
+
+def prediction_fields(model: Model, found: Predictions) -> dict[str, Any]:
+    return {
+        "ids": found.ids,
+        "predictions": _as_written(model, found.predicted),
+        "scores": found.scores,
+        "seen": found.seen,
+    }
+
+
+def prediction_lines(model: Model, found: Predictions, most: int | None) -> list[str]:
+    header, rows = _rows(model, found, scores=found.scores.ndim == 1)
+    lines = table(header, rows[:most])
+    return lines + [f"... and {len(rows) - len(rows[:most]):,} more"] * (len(lines) <= len(rows))
+
+
+def write_predictions(path: Path, model: Model, found: Predictions, inputs: Sequence[str]) -> None:
+    write_table(path, *_rows(model, found, scores=True), inputs)
+
+
+def require_csv(path: Path) -> None:
+    if path.suffix.lower() not in ("", ".csv", ".txt"):
+        raise InputError(f"predictions are written as CSV, not as {path}; end the name in .csv")
+
+
+def quality(model: Model, found: Predictions) -> dict[str, Any]:
+    """Measures of the held-out samples, and apart from them, of those that the model has seen."""
+    if found.y is None or model.predictor.kind == "novelty":
+        return {}
+    count = len(found.ids)
+    truth, predicted = (
+        taken(found.y, np.arange(count)).reshape(count, -1),
+        found.predicted.reshape(count, -1),
+    )
+    numbers = model.predictor.kind == "values"
+    if truth.shape != predicted.shape or (numbers and truth.dtype.kind == "U"):
+        found.remarks.append("the labels are not of the model's kind, so nothing was measured")
+        return {}
+    known = is_labelled(truth)
+    if not numbers:
+        truth, predicted = _spelled_alike(model, truth, known, found.remarks), _texts(predicted)
+    measures = {}
+    for key, rows in (("held_out", ~found.seen), ("not_held_out", found.seen)):
+        if (entries := known & rows[:, None]).any():
+            figures = (_errors if numbers else _accuracies)(truth[entries], predicted[entries])
+            measures[key] = {"samples": int(entries.any(axis=1).sum())} | figures
+    return measures
+
+
+def quality_lines(measures: dict[str, Any]) -> list[str]:
+    lines = []
+    for key, figures in measures.items():
+        samples = counted(figures["samples"], "sample")
+        if "rmse" in figures:
+            text = f"root mean squared error {figures['rmse']:.4g}"
+        else:
+            text = (
+                f"accuracy {figures['accuracy']:.1%}, balanced {figures['balanced_accuracy']:.1%}"
+            )
+        if key == "held_out":
+            lines.append(f"Held out, {samples}: {text}")
+        else:
+            lines.append(f"Seen in training, {samples}: {text} (no measure of new samples)")
+    return lines
+
+
+def _rows(model: Model, found: Predictions, scores: bool) -> tuple[list[str], list[list[Any]]]:
+    def titles(title: str, values: Array) -> list[str]:
+        return [title] if values.ndim == 1 else [f"{title}_{name}" for name in output_names(model)]
+
+    parts = [("prediction", _as_written(model, found.predicted))]
+    if scores and model.predictor.kind != "values":
+        parts.append(("score", found.scores))
+    if found.seen.any():
+        parts.append(("seen_in_training", np.where(found.seen, "yes", "no")))
+    header = ["id", *(name for title, values in parts for name in titles(title, values))]
+    columns = [column for _, values in parts for column in np.atleast_2d(values.T).tolist()]
+    return header, [list(row) for row in zip(found.ids, *columns, strict=True)]
+
+
+def _as_written(model: Model, predicted: Array) -> Array:
+    """The class 1 is read as 1.0 where other samples have NaN."""
+    classes = model.predictor.classes
+    if classes is not None and classes.dtype.kind == "f" and (classes == classes.round()).all():
+        return predicted.astype(np.int64)
+    return np.char.decode(predicted, errors="replace") if predicted.dtype.kind == "S" else predicted
+
+
+def _texts(labels: Array) -> Array:
+    labels = np.char.decode(labels, errors="replace") if labels.dtype.kind == "S" else labels
+    labels = labels.astype(int) if labels.dtype == bool else labels
+    return np.array([as_text(label) for label in labels.ravel().tolist()]).reshape(labels.shape)
+
+
+def _spelled_alike(model: Model, truth: Array, known: Array, remarks: list[str]) -> Array:
+    """The true classes in the model's spelling. If they are coded otherwise, none is `known`."""
+    assert model.predictor.classes is not None
+    classes, truth = _texts(model.predictor.classes).tolist(), _texts(truth).astype(object)
+    folded = {name.casefold(): name for name in classes}
+    if model.predictor.classes.dtype == bool:
+        folded |= {"false": "0", "true": "1"}
+    for name in set(truth[known]).difference(classes):
+        truth[truth == name] = folded.get(name.casefold(), name)
+    if others := sorted(set(truth[known]).difference(classes)):
+        known[:] = False
+        remarks.append(
+            f"the labels {listing(others)} are not among the model's classes, {listing(classes)}, "
+            "so nothing was measured; recode them, or pass --unlabelled"
+        )
+    return truth.astype(str)
+
+
+def _accuracies(truth: Array, predicted: Array) -> dict[str, float]:
+    right = truth == predicted
+    recalls = [right[truth == name].mean() for name in np.unique(truth)]
+    return {"accuracy": float(right.mean()), "balanced_accuracy": float(np.mean(recalls))}
+
+
+def _errors(truth: Array, predicted: Array) -> dict[str, float]:
+    return {"rmse": float(np.mean((truth - predicted) ** 2) ** 0.5)}
