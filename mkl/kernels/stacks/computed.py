@@ -1,56 +1,171 @@
-"""Kernels whose entries are computed from the samples whenever they are needed. They are exact."""
+"""Kernels whose entries are computed from the samples when they are needed. They are exact."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
 from mkl.arrays import Floats, Indices
+from mkl.kernels.functions import tiles
 from mkl.kernels.functions.bank import Bank
+from mkl.kernels.functions.custom import Called
+from mkl.kernels.functions.profile_loops import ADD
 from mkl.kernels.functions.rows import Rows, even_slices
+from mkl.kernels.stacks import row_loops
 from mkl.kernels.stacks.base import Combination, Stack, Summary
+from mkl.kernels.stacks.implicit import Implicit, centring_shifts, tile_gram
 from mkl.kernels.stacks.validity import probe
+from mkl.threads import in_parallel
+
+_TILE = 1 << 22  # numbers
 
 
 class ComputedStack(Stack):
-    def __init__(self, bank: Bank, rows: Rows) -> None:
-        self.bank, self.rows = bank, rows
+    """The kernels of a fitted bank among encoded rows. Rows of K(μ) are cached in `cache` bytes."""
+
+    def __init__(self, bank: Bank, rows: Rows, cache: float = 2e9) -> None:
+        self.bank, self.rows, self.cache = bank, rows, cache
         self.names, self.size = tuple(bank.names_), len(rows)
+        # Only a user's function may be indefinite, or rounded to single precision.
+        self.foreign = np.array([isinstance(term.measure, Called) for term in bank.terms_])
+
+    @cached_property
+    def diagonals(self) -> Floats:
+        return self.bank.diagonals(self.rows)
 
     @cached_property
     def summary(self) -> Summary:
         bank, rows, n = self.bank, self.rows, self.size
+        total = np.zeros(len(self))
+        for band in even_slices(n, max(n // 16, 256)):  # one triangle, counted twice
+            ones = np.ones(band.stop - band.start)
+            sums = bank.products(ones, rows[band], rows[band.start :])
+            total += 2 * sums.sum(axis=1) - sums[:, : len(ones)].sum(axis=1)
         marks = bank.products(probe(n), rows, rows[:: max(1, n // 8)])
-        mean = bank.products(np.ones(n), rows, rows).sum(axis=1) / n**2
-        return Summary(bank.diagonals(rows).mean(axis=1), mean, marks)
+        return Summary(self.diagonals.mean(axis=1), total / n**2, marks)
 
     def add_products(self, kernels: Indices, rows: Indices, D: Floats, out: Floats) -> None:
-        for t, d in enumerate(D):
-            out[kernels, t] += self.bank.products(d, self.rows[rows], self.rows, kernels)
+        if np.count_nonzero(D) <= 2 * len(rows):
+            for t, d in enumerate(D):
+                part = self.rows[rows[d != 0]]
+                out[kernels, t] += self.bank.products(d[d != 0], part, self.rows, kernels)
+            return
+        side = _side(len(kernels))
+        for columns in even_slices(self.size, 2 * side):
+            panel = self.rows[columns]
+            for band in even_slices(len(rows), side // 2):
+                tile = self.bank.block(self.rows[rows[band]], panel, kernels)
+                out[kernels, :, columns] += D[:, band] @ tile
 
     def combine(self, mu: Floats, reuse: Combination | None = None) -> Combination:
-        return _Computed(self, mu)
+        return _Computed(self, mu, reuse.release() if isinstance(reuse, _Computed) else None)
 
     def gram(self, center: bool) -> Floats:
         m, n = len(self), self.size
-        shift = np.zeros((m, n))
-        if center:
-            shift = self.products(np.ones((1, n)))[:, 0] / n - self.summary.mean[:, None] / 2
+        shift = (
+            centring_shifts(self.products(np.ones((1, n)))[:, 0]) if center else np.zeros((m, n))
+        )
         S = np.zeros((m, m))
-        for band in even_slices(n, max(1, 2**23 // (m * n))):
-            K = self.bank.block(self.rows[band], self.rows) - shift[:, None] - shift[:, band, None]
-            K = K.reshape(m, -1) / self.units[:, None]
-            S += K @ K.T
+        for down, across in _triangle(n, _side(m)):
+            tile = self.bank.block(self.rows[down], self.rows[across])
+            part = tile_gram(tile, shift[:, down], shift[:, across], self.units)
+            S += part if down == across else 2 * part
         return S
 
+    def rounding_noise(self, mu: Floats) -> float:
+        single = 4 * np.finfo(np.float32).eps * self.size**0.5 * self.diagonals.max(axis=1)
+        return max(super().rounding_noise(mu), float(np.abs(mu) @ (single * self.foreign)))
 
-class _Computed(Combination):
-    def __init__(self, stack: ComputedStack, mu: Floats) -> None:
-        self._stack, self._mu = stack, mu
+
+def _side(kernels: int) -> int:
+    return max(int((_TILE / max(kernels, 1)) ** 0.5), 2)
+
+
+def _triangle(n: int, side: int) -> Iterator[tuple[slice, slice]]:
+    parts = even_slices(n, side)
+    return ((down, across) for i, down in enumerate(parts) for across in parts[i:])
+
+
+class _Computed(Implicit):
+    """Keeps the rows that `dot` computed last, in a ring that the next K(μ) takes over."""
+
+    _stack: ComputedStack
+
+    def __init__(self, stack: ComputedStack, mu: Floats, ring: Floats | None) -> None:
+        super().__init__(stack, mu, stack.diagonals)
+        self._groups = tiles.grouped([stack.bank.terms_[i] for i in np.flatnonzero(mu)])
+        self._ring, self._next = ring, 0
+        self._places = np.full(stack.size, -1)  # of each sample's row in the ring
+
+    def release(self) -> Floats | None:
+        """Give up the memory. Rows are computed again if they are asked for."""
+        ring, self._ring = self._ring, None
+        self._places[:] = -1
+        return ring
+
+    def _fill(self, A: Rows, B: Rows, out: Floats) -> Floats:
+        out[:] = 0
+        return self._add(A, B, out)
+
+    def _add(self, A: Rows, B: Rows, out: Floats) -> Floats:
+        tiles.fill(self._groups, A, B, ADD, self._mu[self._mu != 0], out[None])
+        return out
+
+    def between(self, rows: Indices, columns: Indices) -> Floats:
+        samples = self._stack.rows
+        return self._add(samples[rows], samples[columns], np.zeros((len(rows), len(columns))))
 
     def block(self, rows: Indices) -> Floats:
-        part = self._stack.rows[rows]
-        return self._stack.bank.combine(self._mu, part, part)
+        ring, places = self._ring, self._places[rows]
+        missing = np.flatnonzero(places < 0)
+        if ring is None or 2 * len(missing) > len(rows):
+            return super().block(rows)
+        out, places = np.empty((len(rows),) * 2), np.maximum(places, 0)
+        in_parallel(
+            lambda part: row_loops.gather(ring, places[part], rows, out[part]), len(rows), out.size
+        )
+        out[missing] = self.between(rows[missing], rows)
+        return out
+
+    def times(self, rows: Indices, B: Floats) -> Floats:
+        samples, out, room = self._stack.rows[rows], np.zeros(B.shape), np.empty(_TILE)
+        for down, across in _triangle(len(rows), min(_side(1), max(len(rows) // 6, 256))):
+            A, Z = samples[down], samples[across]
+            tile = self._fill(A, Z, room[: len(A) * len(Z)].reshape(len(A), len(Z)))
+            out[:, across] += B[:, down] @ tile
+            if down != across:
+                out[:, down] += B[:, across] @ tile.T
+        return out
 
     def dot(self, rows: Indices, d: Floats) -> Floats:
-        stack, used = self._stack, np.flatnonzero(self._mu)
-        return self._mu[used] @ stack.bank.products(d, stack.rows[rows], stack.rows, used)
+        n = self._stack.size
+        if self._ring is None:
+            self._ring = np.empty((int(np.clip(self._stack.cache / (8 * n), 1, n)), n))
+        known = self._places[rows] >= 0
+        total = _weighted_sum(self._ring, self._places[rows[known]], d[known])
+        rows, d = rows[~known], d[~known]
+        while len(rows):
+            count = min(len(rows), len(self._ring) - self._next)
+            first, stop = self._next, self._next + count
+            self._places[(first <= self._places) & (self._places < stop)] = -1
+            self._fill(self._stack.rows[rows[:count]], self._stack.rows, self._ring[first:stop])
+            self._places[rows[:count]], self._next = np.arange(first, stop), stop % len(self._ring)
+            total += _weighted_sum(self._ring, np.arange(first, stop), d[:count])
+            rows, d = rows[count:], d[count:]
+        return total
+
+    def require_definite(self) -> None:
+        if self._mu[self._stack.foreign].any():
+            super().require_definite()
+
+
+def _weighted_sum(matrix: Floats, rows: Indices, d: Floats) -> Floats:
+    """d @ matrix[rows]."""
+    table, first = np.array([[matrix.ctypes.data, *matrix.strides, 0]]), np.zeros(1, np.intp)
+
+    def work(part: slice) -> Floats:
+        out = np.zeros((1, 1, matrix.shape[1]))
+        row_loops.add_products(table, first, rows[part], d[None, part], out)
+        return out[0, 0]
+
+    return np.sum(in_parallel(work, len(rows), len(rows) * matrix.shape[1]), axis=0)

@@ -1,0 +1,95 @@
+"""What stacks share whose matrices this process never holds: computed ones and sharded ones."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from mkl.arrays import Floats, Indices
+from mkl.kernels import definite
+from mkl.kernels.stacks.base import Combination, Stack
+from mkl.kernels.stacks.columns import Columns
+from mkl.kernels.stacks.woodbury import Woodbury
+from mkl.memory import require_memory
+from mkl.numerics.cholesky import Factor
+from mkl.numerics.conjugate_gradients import ConjugateGradients
+
+_PRECONDITIONER_NUMBERS = 4e7
+
+
+class Implicit(Combination):
+    """K(μ), of which at most `largest_factor` rows are factorised. Beyond that, solves iterate."""
+
+    largest_block, largest_factor = 6144, 4096
+
+    def __init__(self, stack: Stack, mu: Floats, diagonals: Floats) -> None:
+        self._stack, self._mu, self._diagonals = stack, mu, diagonals
+
+    @abstractmethod
+    def between(self, rows: Indices, columns: Indices) -> Floats:
+        """K(μ)[rows][:, columns] for ascending columns, as a new C-ordered array."""
+
+    @abstractmethod
+    def times(self, rows: Indices, B: Floats) -> Floats:
+        """B @ K(μ)[rows][:, rows] for ascending rows, without holding that block."""
+
+    def block(self, rows: Indices) -> Floats:
+        if (n := len(rows)) > self.largest_block:
+            require_memory(8.0 * n * n, f"a kernel matrix on {n:,} samples", "use fewer samples")
+        return self.between(rows, rows)
+
+    def factor(self, rows: Indices, tau: Floats) -> Factor:
+        if len(rows) <= self.largest_factor:
+            return super().factor(rows, tau)
+        return ConjugateGradients(lambda B: self.times(rows, B) + B * tau, self._near(rows, tau))
+
+    def _near(self, rows: Indices, tau: Floats) -> Factor:
+        """Nyström's approximation takes up the wide kernels, and a diagonal the narrow ones."""
+        n = len(rows)
+        count = min(self.largest_factor // 8, int(_PRECONDITIONER_NUMBERS / n)) or 1
+        chosen = np.sort(np.random.default_rng(0).choice(n, count, replace=False))
+        Z = self.between(rows, rows[chosen])
+        values, vectors = np.linalg.eigh(Z[chosen])
+        Z = Z @ (vectors / np.sqrt(np.where(values > 1e-10 * abs(values[-1]), values, np.inf)))
+        diagonal = self._mu @ self._diagonals[:, rows]
+        rest = np.maximum(diagonal - np.einsum("ij,ij->i", Z, Z), 0)
+        tau = tau + np.maximum(rest, max(0.3 * rest.mean(), 1e-9 * diagonal.mean(), 1e-100))
+        columns, every = Columns(Z, np.array([count]), np.arange(1)), np.arange(n)
+        return Woodbury(columns, every, np.ones(count), tau, columns.scatter(every, 1 / tau))
+
+    def require_definite(self) -> None:
+        """Name the kernel that adds the most negative eigenvalue, if K(μ) has one."""
+        stack, mu = self._stack, self._mu
+        if not mu.any() or self._extremes()[0] >= -stack.rounding_noise(mu):
+            return
+        found = []
+        for i in np.flatnonzero(mu):
+            alone = stack.combine(np.eye(1, len(mu), i)[0])
+            assert isinstance(alone, Implicit)
+            smallest, largest = alone._extremes()
+            found.append((abs(mu[i]) * smallest, stack.names[i], smallest, largest))
+        raise definite.indefinite(*min(found)[1:])
+
+    def _extremes(self) -> tuple[float, float]:
+        """Estimates from within: by Lanczos on all samples, and exactly on a sample of them."""
+        n = self._stack.size
+        every = np.arange(n)
+        few = definite.extreme_eigenvalues(self.block(every[:: -(-n // definite.EXACT_UP_TO)]))
+        if n <= definite.EXACT_UP_TO:
+            return few
+        values = definite.ritz_values(lambda v: self.times(every, v[None])[0], n)
+        return min(few[0], float(values[0])), float(values[-1])
+
+
+def centring_shifts(sums: Floats) -> Floats:
+    """The s for which K_i[j, k] − s[i, j] − s[i, k] is doubly centred, from the (m, N) row sums."""
+    means = sums / sums.shape[1]
+    return means - means.mean(axis=1, keepdims=True) / 2
+
+
+def tile_gram(tile: Floats, down: Floats, across: Floats, units: Floats) -> Floats:
+    """One (m, n, n') tile's part of `Stack.gram`, given its shifts. The tile is overwritten."""
+    tile -= down[:, :, None]
+    tile -= across[:, None]
+    tile /= units[:, None, None]
+    flat = tile.reshape(len(tile), -1)
+    return flat @ flat.T
