@@ -66,7 +66,7 @@ class Problem:
                 "(a Gaussian may be far too wide)"
             )
         self._live = np.flatnonzero(varies)
-        self.remarks = self.labels.remarks() + [
+        self.remarks = [*given.remarks, *self.labels.remarks()] + [
             f'kernel "{self.stack.names[i]}" is constant, and gets weight 0'
             for i in np.flatnonzero(~varies)
         ]

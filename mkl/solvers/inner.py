@@ -56,8 +56,15 @@ class Inner:
     deadline: float = np.inf
     _last: tuple[bytes, Factor] | None = field(default=None, repr=False)
 
+    def __post_init__(self) -> None:
+        self._thin = None
+        if part := self.K.thin_part():
+            from mkl.solvers.thin import ProximalSteps  # it loads scipy.optimize
+
+            self._thin = ProximalSteps(*part, self.deadline)
+
     def factor(self, task: Task, rows: Indices) -> Factor:
-        tau = task.tau[rows]
+        tau = task.tau[rows] + (self._thin.sigma if self._thin else 0.0)
         key = rows.tobytes() + tau.tobytes()
         if self._last is None or self._last[0] != key:
             self._last = None  # frees the memory first
@@ -98,6 +105,9 @@ class Inner:
             if task.is_linear:
                 rows, change = task.rows, self._linear_step(task, up[task.rows])
                 beta[rows] += change
+            elif self._thin:
+                urge = np.maximum(up - bottom, top - down)
+                rows, change = self._thin.step(task, beta, f, urge, violation, tolerance)
             else:
                 rows = self._working_set(task, up - bottom, top - down, violation)
                 rows, change = self._box_step(

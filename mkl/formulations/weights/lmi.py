@@ -23,7 +23,7 @@ class LMI:
     """`B` is Vᵀ K_i V / r_i for each live kernel, and `offset` is δ VᵀV."""
 
     def __init__(self, space: Coordinates) -> None:
-        self._space, self._stack = space, space.stack.given
+        self._space, self._stack = space, space.stack.given.condensed
         m, n = len(space.live), self._stack.size
         require_memory(40.0 * n * n, f"the LMI on {n:,} samples", "use non-negative weights")
         self._keep = int((2 * m) ** 0.5) + P["keep"]

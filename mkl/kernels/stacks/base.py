@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from mkl.arrays import Array, Floats, Indices
+from mkl.memory import require_memory
 from mkl.numerics.cholesky import Factor, factorise
 
 
@@ -46,6 +47,27 @@ class Combination(ABC):
     def require_definite(self) -> None:  # noqa: B027
         """Refuse an indefinite K(μ). Kernels that are valid by construction need no test."""
 
+    def thin_part(self) -> "tuple[Thin, float] | None":
+        """L and s with K(μ) = L + s·I, if L's rank is low enough for a solver to make use of."""
+        return None
+
+
+class Thin(Combination):
+    """A K(μ) of low rank, whose products and factors take time linear in the rows."""
+
+    rank: int
+    diagonal: float  # about the mean of its diagonal
+
+    @abstractmethod
+    def dot_at(self, rows: Indices, d: Floats, columns: Indices) -> Floats:
+        """d @ K(μ)[rows][:, columns]."""
+
+
+def require_matrix_memory(n: int, copies: float = 1, use: str = "a kernel matrix") -> None:
+    """Refuse n × n matrices that would not fit. Small ones are not worth the question."""
+    if n > 4096:
+        require_memory(8.0 * copies * n * n, f"{use} on {n:,} samples", "use fewer samples")
+
 
 class Stack(ABC):
     """m symmetric kernels on N samples."""
@@ -53,6 +75,7 @@ class Stack(ABC):
     names: tuple[str, ...]
     size: int  # N
     ids: Array | None = None
+    remarks: tuple[str, ...] = ()  # what the user of a fit should know about these kernels
 
     def __len__(self) -> int:
         return len(self.names)
@@ -77,6 +100,11 @@ class Stack(ABC):
     @property
     def given(self) -> "Stack":
         """The kernels that the user gave, if this stack is derived from them."""
+        return self
+
+    @property
+    def condensed(self) -> "Stack":
+        """Kernels on as few samples as possible whose sums have the same non-zero eigenvalues."""
         return self
 
     def expansion(self, mu: Floats, beta: Floats) -> tuple[Floats, Floats]:

@@ -96,3 +96,32 @@ class Columns:
             return total
 
         return sum(in_parallel(work, len(rows), len(rows) * self.width**2 / 50), np.zeros(()))
+
+
+class RunningScatter:
+    """`Columns.scatter`, updated from the last one where few weights differ beyond a factor."""
+
+    def __init__(self) -> None:
+        self._last: tuple[Columns, Floats, Floats] | None = None
+
+    def __call__(self, columns: Columns, rows: Indices, weights: Floats) -> Floats:
+        largest, wanted = weights.max(), np.zeros(len(columns.Z))
+        wanted[rows] = weights / largest
+        held, G = self._updated(columns, wanted) or (columns, columns.scatter(rows, wanted[rows]))
+        self._last = held, wanted, G
+        part = columns.mask[held.mask]
+        return largest * (G if part.all() else G[np.ix_(part, part)])
+
+    def _updated(self, columns: Columns, wanted: Floats) -> tuple[Columns, Floats] | None:
+        if self._last is None:
+            return None
+        held, weights, G = self._last
+        change = wanted - weights
+        dearer = np.count_nonzero(change) * held.width**2 > np.count_nonzero(wanted) * columns.width**2
+        if dearer or not held.mask[columns.mask].all():
+            return None
+        if len(rows := np.flatnonzero(change > 0)):
+            G = G + held.scatter(rows, change[rows])
+        if len(rows := np.flatnonzero(change < 0)):
+            G = G - held.scatter(rows, -change[rows])
+        return held, G

@@ -7,54 +7,138 @@ from typing import Any
 import numpy as np
 
 from mkl.arrays import Array, Floats, Indices
-from mkl.kernels.stacks.base import Combination, Stack, Summary
-from mkl.kernels.stacks.columns import Columns
+from mkl.errors import InputError
+from mkl.kernels.stacks.base import Combination, Stack, Summary, Thin, require_matrix_memory
+from mkl.kernels.stacks.columns import Columns, RunningScatter
 from mkl.kernels.stacks.validity import probe
+from mkl.kernels.stacks.woodbury import Woodbury
+from mkl.numerics.cholesky import Factor
+from mkl.threads import blas_threads
+
+_FEW = 2000  # samples, on which a dense method is as quick as a thin one
 
 
 class FactoredStack(Stack):
-    def __init__(self, Z: Array, sizes: Any, names: Sequence[str]) -> None:
-        self.Z, self.sizes, self.names, self.size = Z, np.asarray(sizes), tuple(names), len(Z)
-        self._ends = np.cumsum(sizes)
+    """The kernels Z_i Z_iᵀ, from an (N, D) array with the factors side by side.
 
-    def columns(self, kernels: Indices) -> Columns:
-        return Columns(self.Z, self._ends, kernels)
+    `sizes` has the number of columns of each. A C-ordered Z of float32 or float64, in memory or
+    mapped, is never copied. If the factors approximate other kernels, `errors` says how closely.
+    """
+
+    def __init__(
+        self, Z: Any, sizes: Any, names: Sequence[str] | None = None, errors: Any = None
+    ) -> None:
+        self.Z, self.sizes = _checked(Z, sizes)
+        self.size, self._ends, m = len(self.Z), np.cumsum(self.sizes), len(self.sizes)
+        self.names = tuple(f"K{i}" for i in range(m)) if names is None else tuple(map(str, names))
+        if len(self.names) != m or len(set(self.names)) != m:
+            raise InputError(f"{m} kernels need {m} different names; rename them")
+        self.errors, self.scatter = errors, RunningScatter()
+        if errors is not None:
+            worst = int(np.argmax(errors))
+            self.remarks = (
+                "the certificate is for the approximated kernels; their relative error on a sample "
+                f'has median {np.median(errors):.2g}, and is {errors[worst]:.2g} at worst, for "'
+                f'{self.names[worst]}"',
+            )
+
+    def columns(self, kernels: Indices | None = None) -> Columns:
+        return Columns(self.Z, self._ends, np.arange(len(self)) if kernels is None else kernels)
 
     def _by_kernel(self, values: Floats, axis: int = -1) -> Floats:
         return np.add.reduceat(values, self._ends - self.sizes, axis=axis)
 
     @cached_property
     def summary(self) -> Summary:
-        n, whole = self.size, self.columns(np.arange(len(self)))
-        centre, along = whole.loadings(np.arange(n), np.array([np.full(n, 1 / n), probe(n)]))
-        squares = np.einsum("ij,ij->j", self.Z, self.Z, dtype=float) / n
+        n = self.size
+        with np.errstate(over="ignore", invalid="ignore"):
+            diagonal = self._by_kernel(np.einsum("ij,ij->j", self.Z, self.Z, dtype=float)) / n
+        if not (finite := np.isfinite(diagonal)).all():
+            raise InputError(
+                f'the factor of kernel "{self.names[finite.argmin()]}" has NaN, an infinity or a '
+                "huge value; recompute it, or leave that sample out"
+            )
+        sums, along = self.columns().loadings(np.arange(n), np.array([np.ones(n), probe(n)]))
         marks = self._by_kernel(self.Z[:: max(1, n // 8)] * along).T
-        return Summary(self._by_kernel(squares), self._by_kernel(centre**2), marks)
+        rounding = n * float(np.finfo(float).eps)  # of a sum over the samples
+        return Summary(diagonal, self._by_kernel((sums / n) ** 2), marks, rounding)
 
     def add_products(self, kernels: Indices, rows: Indices, D: Floats, out: Floats) -> None:
         columns = self.columns(kernels)
         columns.add_separate_scores(columns.loadings(rows, D), out)
 
     def combine(self, mu: Floats, reuse: Combination | None = None) -> Combination:
-        return _Thin(self, mu)
+        return _Factored(self, mu)
+
+    def _unit_scatter(self, center: bool) -> Floats:
+        """ZᵀZ, with each kernel divided by its `units`."""
+        every, ones = np.arange(self.size), np.ones(self.size)
+        if center:
+            G = self.columns().scatter(every, ones, self.Z.mean(axis=0, dtype=float))
+        else:
+            G = self.scatter(self.columns(), every, ones)
+        scale = np.repeat(self.units**-0.5, self.sizes)
+        return G * scale * scale[:, None]
 
     def gram(self, center: bool) -> Floats:
-        n, whole = self.size, self.columns(np.arange(len(self)))
-        centre = self.Z.mean(axis=0, dtype=float) if center else None
-        scale = np.repeat(self.units**-0.5, self.sizes)
-        G = whole.scatter(np.arange(n), np.ones(n), centre) * scale * scale[:, None]
-        return self._by_kernel(self._by_kernel(G**2), axis=0)
+        return self._by_kernel(self._by_kernel(self._unit_scatter(center) ** 2), axis=0)
+
+    @cached_property
+    def condensed(self) -> Stack:
+        """If Z = U R with orthonormal U, then K_i = U R_i R_iᵀ Uᵀ, and R has at most D rows."""
+        if self.Z.shape[1] >= self.size:
+            return self
+        with blas_threads(self.Z.shape[1] ** 3):
+            values, vectors = np.linalg.eigh(self._unit_scatter(center=False))
+        kept = values > 1e-15 * values[-1]
+        R = (vectors[:, kept] * np.sqrt(values[kept])).T * np.repeat(self.units**0.5, self.sizes)
+        return FactoredStack(R, self.sizes, self.names)
 
 
-class _Thin(Combination):
+def _checked(Z: Any, sizes: Any) -> tuple[Array, Indices]:
+    Z, sizes = np.asarray(Z), np.atleast_1d(sizes)
+    if Z.ndim != 2 or not Z.size or Z.dtype.kind not in "biuf":
+        raise InputError("the factors must be one (N, D) array of real numbers; put them side by side")
+    if sizes.ndim != 1 or sizes.dtype.kind not in "iu" or sizes.min() < 1 or sizes.sum() != Z.shape[1]:
+        raise InputError(
+            f"sizes must be positive whole numbers that add up to the {Z.shape[1]} columns; give "
+            "one for each factor"
+        )
+    single = np.can_cast(Z.dtype, np.float32)
+    return np.ascontiguousarray(Z, np.float32 if single else float), sizes.astype(np.intp)
+
+
+class _Factored(Thin):
+    """K(μ) = Z S Zᵀ over the factors with weight, where the diagonal S repeats μ."""
+
     def __init__(self, stack: FactoredStack, mu: Floats) -> None:
-        self._columns = stack.columns(np.flatnonzero(mu))
+        self._stack, self._columns = stack, stack.columns(np.flatnonzero(mu))
         self._scales = np.repeat(mu, stack.sizes)[self._columns.mask]
+        self.rank, self.diagonal = self._columns.width, float(np.abs(mu) @ stack.summary.diagonal)
+
+    def thin_part(self) -> tuple[Thin, float] | None:
+        return (self, 0.0) if self._stack.size > max(_FEW, 2 * self.rank) else None
 
     def block(self, rows: Indices) -> Floats:
+        require_matrix_memory(len(rows))
         part = self._columns.take(rows)
-        return (part * self._scales) @ part.T
+        part *= np.sqrt(np.abs(self._scales))
+        signed = part * np.sign(self._scales) if (self._scales < 0).any() else part
+        with blas_threads(len(rows) * part.size):
+            return signed @ part.T
 
     def dot(self, rows: Indices, d: Floats) -> Floats:
+        return self.dot_at(rows, d, np.arange(self._stack.size))
+
+    def dot_at(self, rows: Indices, d: Floats, columns: Indices) -> Floats:
         w = self._columns.loadings(rows, d[None]) * self._scales
-        return self._columns.scores(w, np.arange(len(self._columns.Z)))[0]
+        return self._columns.scores(w, columns)[0]
+
+    def factor(self, rows: Indices, tau: Floats) -> Factor:
+        """Woodbury's identity divides by τ, so it loses digits where τ is tiny beside K."""
+        least = 1e-12 * len(rows) * self.diagonal
+        if not self.rank or len(rows) > max(self.rank, _FEW * (tau.min() < 1e4 * least)):
+            tau = np.maximum(tau, least or 1e-100)
+            scatter = self._stack.scatter(self._columns, rows, 1 / tau)
+            return Woodbury(self._columns, rows, self._scales, tau, scatter)
+        return super().factor(rows, tau)

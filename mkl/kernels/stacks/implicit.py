@@ -6,10 +6,9 @@ import numpy as np
 
 from mkl.arrays import Floats, Indices
 from mkl.kernels import definite
-from mkl.kernels.stacks.base import Combination, Stack
+from mkl.kernels.stacks.base import Combination, Stack, require_matrix_memory
 from mkl.kernels.stacks.columns import Columns
 from mkl.kernels.stacks.woodbury import Woodbury
-from mkl.memory import require_memory
 from mkl.numerics.cholesky import Factor
 from mkl.numerics.conjugate_gradients import ConjugateGradients
 
@@ -33,8 +32,7 @@ class Implicit(Combination):
         """B @ K(μ)[rows][:, rows] for ascending rows, without holding that block."""
 
     def block(self, rows: Indices) -> Floats:
-        if (n := len(rows)) > self.largest_block:
-            require_memory(8.0 * n * n, f"a kernel matrix on {n:,} samples", "use fewer samples")
+        require_matrix_memory(len(rows))
         return self.between(rows, rows)
 
     def factor(self, rows: Indices, tau: Floats) -> Factor:
