@@ -51,20 +51,34 @@ class SmallSDP:
             cone = clarabel.SecondOrderConeT(len(head))
             blocks.append((cone, np.vstack([np.zeros(m), self.R]), head))
         cones, A, b = zip(*(block for block in blocks if len(block[2])), strict=True)
-        solution = clarabel.DefaultSolver(
+        solver = clarabel.DefaultSolver(
             _sparse(self.P, upper=True),
             self.c,
             _sparse(np.vstack(A)),
             np.concatenate(b),
             list(cones),
             _settings(),
-        ).solve()
-        z = np.nan_to_num(np.array(solution.z))[len(self.plane) :]
+        )
+        x, z = _answer(solver, m, sum(map(len, b)))
+        z = z[len(self.plane) :]
         Z = np.zeros((k, k))
         Z[rows, columns] = z[len(self.signs) :][: len(rows)] / factors
         values, vectors = np.linalg.eigh(Z)
         Z = (vectors * np.maximum(values, 0)) @ vectors.T
-        return np.array(solution.x), np.maximum(z[: len(self.signs)], 0), Z
+        return x, np.maximum(z[: len(self.signs)], 0), Z
+
+
+def _answer(solver: clarabel.DefaultSolver, variables: int, rows: int) -> tuple[Floats, Floats]:
+    """Primal and dual values, or zeros where Clarabel broke down. Callers check what they get."""
+    try:
+        solution = solver.solve()
+        x, z = np.array(solution.x), np.array(solution.z)
+        if np.abs(x).sum() + np.abs(z).sum() < 1e100:
+            return x, z
+    except BaseException as error:  # a panic in Rust is no Exception, and has no importable class
+        if type(error).__name__ != "PanicException":
+            raise
+    return np.zeros(variables), np.zeros(rows)
 
 
 @cache
@@ -77,8 +91,7 @@ def _packing(k: int) -> tuple[Array, Array, Floats]:
 def _settings() -> clarabel.DefaultSettings:
     settings = clarabel.DefaultSettings()
     settings.verbose = settings.presolve_enable = settings.chordal_decomposition_enable = False
-    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-10
-    settings.iterative_refinement_enable = False
+    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-9
     settings.direct_solve_method = "qdldl"
     settings.max_iter, settings.max_threads = 60, 1
     return settings

@@ -14,8 +14,9 @@ from mkl.formulations.saddle import Saddle
 from mkl.solvers.bounds import Evidence, Model, relative_gap
 from mkl.solvers.descent import Descent
 from mkl.solvers.inner import inseparable
-from mkl.solvers.newton import MAX_STEPS
 from mkl.solvers.protocol import Solution
+
+_WITNESS_STEPS = 100
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,9 @@ def _evidence_for(goal: Saddle, problem: Problem, mu: Floats, tol: float) -> Evi
     steps = descent.run(point)
     own = next(steps)
     if own.gap > tol:
-        for best in islice(steps, MAX_STEPS):
+        for best in islice(steps, _WITNESS_STEPS):
             own = replace(own, lower=best.lower)
-            if own.gap <= tol or best.gap <= tol / 10:
+            if own.gap <= tol or best.gap <= own.gap / 100:
                 break
     return own
 
@@ -80,8 +81,12 @@ def _(goal: Angle, problem: Problem, solution: Solution, tol: float) -> Certific
     if objective < -1e-9:
         raise InputError("no kernel aligns positively with this target; check the target's sign")
     bound = _alignment_bound(goal, problem, w * objective**2 / (goal.q @ w or 1.0))
-    if relative_gap(bound, objective) > tol:
-        best = region.nearest_in_cone(goal.S, goal.q, tol / 100)
+    for attempt in range(3):
+        if relative_gap(bound, objective) <= tol:
+            break
+        if attempt:  # searching tightens the relaxation
+            region.nearest_in_cone(goal.S, goal.q, tol / 100)
+        best = region.nearest_in_relaxation(goal.S, goal.q)
         bound = min(bound, _alignment_bound(goal, problem, best))
     gap = relative_gap(bound, objective, 1e-9)
     return Certificate(

@@ -18,7 +18,7 @@ from mkl.solvers.inner import inseparable
 from mkl.solvers.products import Products
 from mkl.solvers.protocol import Solution
 
-MAX_STEPS = 500
+_MOST_STEPS = 500
 _PATIENCE = 60  # steps in which the gap must fall by a tenth
 _SUSPICIOUS = 25  # steps, after which an indefinite kernel is a likely cause
 
@@ -55,7 +55,7 @@ class Newton:
                 self.progress(step, gap)
             if gap < 0.9 * mark:
                 mark, marked = gap, step
-            stuck = step >= min(MAX_STEPS, marked + _PATIENCE)
+            stuck = step >= min(_MOST_STEPS, marked + _PATIENCE)
             if gap <= tol or stuck or time.monotonic() > deadline:
                 break
             if step == _SUSPICIOUS:
@@ -65,7 +65,7 @@ class Newton:
     def _first_point(self, descent: Descent, region: Region) -> Point:
         """If any weights separate the classes, uniform ones do: their kernel has the widest range."""
         if self.start is not None:
-            point = descent.begin(region.admit(region.space.w(self.start)), 1e-3)
+            point = descent.begin(region.admit(region.space.w(self.start)), 3e-4)
             if point:
                 return point
         w = region.uniform()

@@ -69,6 +69,10 @@ class Region(ABC):
         """The v that minimises ½vᵀSv − qᵀv over the multiples of the region's points."""
         raise NotImplementedError
 
+    def nearest_in_relaxation(self, S: Floats, q: Floats) -> Floats:
+        """The same over the larger cone that `support` knows, where it gives the best bound."""
+        return self.nearest_in_cone(S, q, 0.0)
+
     def cone_constraints(self, w: Any) -> list[Any]:
         """cvxpy constraints that make w a non-negative multiple of a point of the region."""
         return [w >= 0]

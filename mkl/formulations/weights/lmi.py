@@ -16,7 +16,9 @@ from mkl.memory import require_memory
 from mkl.numerics.cholesky import try_factorise
 from mkl.numerics.lanczos import lanczos
 
-P = dict(fresh=3, steps=14, keep=1, margin=1.05)
+_LANCZOS_STEPS = 14
+_FRESH = 3  # directions that one search adds to V, at most
+_MARGIN = 1.05  # Lanczos sees a little less than the whole violation
 
 
 class LMI:
@@ -26,7 +28,7 @@ class LMI:
         self._space, self._stack = space, space.stack.given.condensed
         m, n = len(space.live), self._stack.size
         require_memory(40.0 * n * n, f"the LMI on {n:,} samples", "use non-negative weights")
-        self._keep = int((2 * m) ** 0.5) + P["keep"]
+        self._keep = int((2 * m) ** 0.5) + 1
         self._random = np.random.default_rng(0)
         self._set_base(np.full(m, 1 / m))
         self._V, self._KV = np.zeros((0, n)), np.zeros((m, 0, n))
@@ -58,14 +60,16 @@ class LMI:
 
     def shortfall(self, w: Floats) -> float:
         """A share of uniform weights that makes w feasible. Cuts w off if it is not."""
-        uniform, share, steps = np.full(len(w), 1 / len(w)), 0.0, P["steps"]
-        least = np.linalg.eigh(self.restricted(w))[1][:, : self._keep].T
+        uniform, share, steps = np.full(len(w), 1 / len(w)), 0.0, _LANCZOS_STEPS
+        values, vectors = np.linalg.eigh(self.restricted(w))
+        active = min(np.count_nonzero(values < 1e-2) + 2, max(len(w) + 2, 8), 32)
+        least = vectors[:, : max(self._keep, active)].T
         self._V, self._KV = least @ self._V, least @ self._KV
         while share < 1:
             K = _shift(self._stack.matrix(self._mu(w + share * (uniform - w))), self._delta)
             self._extend(self._suspects(K, steps))
             lowest = min(np.linalg.eigvalsh(self.restricted(w))[0], 0.0)
-            wanted = min(max(P["margin"] * -lowest / (1 - lowest), 1.5 * share), 1.0)
+            wanted = min(max(_MARGIN * -lowest / (1 - lowest), 1.5 * share), 1.0)
             if wanted > share:
                 rest = (1 - wanted) / (1 - share)
                 blas.daxpy(self._base.ravel(), blas.dscal(rest, K.ravel()), a=1 - rest)
@@ -83,7 +87,7 @@ class LMI:
             return blas.dtrsv(L, product, lower=True, overwrite_x=True)
 
         values, vectors = lanczos(whitened, self._random.standard_normal(len(K)), steps)
-        count = min(np.count_nonzero(values < 0) + 1, P["fresh"])
+        count = min(np.count_nonzero(values < 0) + 1, _FRESH)
         return np.array([blas.dtrsv(L, v, lower=True, trans=1) for v in vectors[:count]])
 
     def _extend(self, fresh: Floats) -> None:

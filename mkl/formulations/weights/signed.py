@@ -62,10 +62,11 @@ class Spectrahedron(Region):
         values, vectors = np.linalg.eigh(
             stack.gram(center)[np.ix_(live, live)] * np.outer(scale, scale)
         )
-        kept = values > 1e-15 * values[-1]
+        # Along a dependence among the kernels, weights up to about 1e3 lose nothing.
+        values = np.where(values > 1e-13 * values[-1], values, 1e-9)
         fixed_trace = np.ptp(traces) <= 1e-9 * traces.max()
         radius = traces.max() * (1.001 if fixed_trace else _UNBOUNDED)
-        return (vectors[:, kept] * np.sqrt(values[kept])).T, float(radius)
+        return (vectors * np.sqrt(values)).T, float(radius)
 
     def uniform(self) -> Floats:
         _ = self._lmi  # refuses kernels whose uniform mix is indefinite
@@ -129,19 +130,18 @@ class Spectrahedron(Region):
             raise _unbounded()
         return x
 
-    def nearest_in_cone(self, S: Floats, q: Floats, tol: float) -> Floats:
+    def nearest_in_relaxation(self, S: Floats, q: Floats) -> Floats:
         size = np.abs(q).max() or 1.0
+        program = self._relaxation(S, -q / size)
+        B = program.B + program.offset  # δ grows with the weights' sum
+        cone = replace(program, plane=program.R, level=np.zeros(0), B=B, offset=0 * B[0])
+        return size * cone.solve()[0]
 
-        def solve() -> Floats:
-            program = self._relaxation(S, -q / size)
-            B = program.B + program.offset  # δ grows with the weights' sum
-            cone = replace(program, plane=program.R, level=np.zeros(0), B=B, offset=0 * B[0])
-            return cone.solve()[0]
-
+    def nearest_in_cone(self, S: Floats, q: Floats, tol: float) -> Floats:
         def cosine(w: Floats) -> float:
             return float(q @ w / (w @ S @ w) ** 0.5)
 
-        w = self._refine(solve, cosine, tol / 10, self.uniform())
+        w = self._refine(lambda: self.nearest_in_relaxation(S, q), cosine, tol / 10, self.uniform())
         return w * max(q @ w, 0) / (w @ S @ w)
 
     def _refine(
