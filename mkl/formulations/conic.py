@@ -53,13 +53,17 @@ class ConicProgram(cp.Problem):
             return super().get_problem_data(*args, **options)
 
 
-def conic_program(problem: "Problem", form: str) -> ConicProgram:
+def conic_program(problem: "Problem", form: str, plain: bool = False) -> ConicProgram:
+    """`plain` keeps the weights themselves as variables, so that they can be read from a file."""
     size, region, goal = size_of(problem, form), problem.region, problem.goal
     require_memory(size.memory, "the conic program", 'use solver="newton"')
+    w: Any = cp.Variable(region.size, name="w")
+    if is_signed(problem) and not plain and not region.pull:
+        w = _directions(region.space) @ cp.Variable(region.size, name="x")
     if isinstance(goal, Angle):
-        parts = (_alignment_lmi if size.lmi else _alignment_compact)(goal, region)
+        parts = (_alignment_lmi if size.lmi else _alignment_compact)(goal, region, w)
     else:
-        parts = (_saddle_lmi if size.lmi else _saddle_qcqp)(goal, region)
+        parts = _saddle_lmi(goal, region, w) if size.lmi else _saddle_qcqp(goal, region)
     program = ConicProgram(*parts[:2])
     program.source, program.read = problem, parts[2]
     return program
@@ -71,6 +75,18 @@ def combined(space: Coordinates, w: Any, stack: Stack) -> Any:
     terms = _terms(space, np.arange(stack.size))[own]
     W, _, shift = _whitening(terms.sum(axis=0) / len(space.live))
     return _mix(W.T @ terms @ W + shift * W.T @ W, w[own])
+
+
+def _directions(space: Coordinates) -> Floats:
+    """Columns of weights whose kernels are orthogonal, and alike in size.
+
+    Nearly dependent kernels get huge weights of opposite signs, which solvers stop short of.
+    """
+    scale = space.stack.units[space.live] / space.r
+    gram = space.stack.gram(False)[np.ix_(space.live, space.live)] * np.outer(scale, scale)
+    values, vectors = np.linalg.eigh(gram)
+    values /= values[-1]
+    return vectors / np.sqrt(np.where(values > 1e-15, values, 1.0))
 
 
 def _terms(space: Coordinates, rows: Indices) -> Floats:
@@ -107,9 +123,8 @@ def _typical(task: Task, K: Floats) -> tuple[float, float]:
     return float(np.mean(beta**2)) ** 0.5 or 1.0, max(float(form), 0.0) ** 0.5 or 1.0
 
 
-def _saddle_lmi(goal: Saddle, region: Region) -> Parts:
+def _saddle_lmi(goal: Saddle, region: Region, w: Any) -> Parts:
     """Theorem 16, for any task: t ≥ vᵀ(K + τI)⁻¹v, where the scores v pay for their errors."""
-    w = cp.Variable(region.size, name="w")
     constraints = [*region.cone_constraints(w), region.size_constraint(w)]
     value = region.pull / 2 * cp.sum_squares(w - 1 / region.size) if region.pull else 0
     for task in goal.tasks:
@@ -122,7 +137,7 @@ def _saddle_lmi(goal: Saddle, region: Region) -> Parts:
             bias = unit * cp.Variable()
             target, value = target - bias, value + task.total * bias
         if task.is_linear:
-            z = W.T @ target / unit
+            z: Any = W.T @ target / unit
         else:
             z = cp.Variable(R.shape[1])
             value += _loss(task, target - unit * R @ z, constraints)
@@ -163,8 +178,10 @@ def _saddle_qcqp(goal: Saddle, region: Region) -> Parts:
         cp.sum_squares(cp.hstack([R / unit @ beta for R, beta in of_kernel]))
         for of_kernel in zip(*images, strict=True)
     ]
-    quadratic = cp.hstack(forms) <= 2 / unit**2 * u
-    return cp.Maximize(gain - support), [*constraints, quadratic], lambda: quadratic.dual_value
+    stretch = 1.0 if region.pull else unit**2 / 2  # without a pull, support is homogeneous
+    quadratic = cp.hstack(forms) <= 2 * stretch / unit**2 * u
+    objective = cp.Maximize(gain - stretch * support)
+    return objective, [*constraints, quadratic], lambda: quadratic.dual_value
 
 
 def _gain(task: Task, beta: Any, unit: float, constraints: list[Any]) -> Any:
@@ -186,10 +203,10 @@ def _gain(task: Task, beta: Any, unit: float, constraints: list[Any]) -> Any:
     return gain
 
 
-def _alignment_lmi(goal: Angle, region: Region) -> Parts:
+def _alignment_lmi(goal: Angle, region: Region, w: Any) -> Parts:
     """Theorem 23: trace(A) ≤ 1 with A ⪰ KᵀK bounds the Frobenius norm of K."""
     n = region.space.stack.size
-    w, A = cp.Variable(region.size, name="w"), cp.Variable((n, n), symmetric=True, name="A")
+    A = cp.Variable((n, n), symmetric=True, name="A")
     J = np.eye(n) - goal.center / n
     K = _mix(J @ _terms(region.space, np.arange(n)) @ J / n**0.5, w)
     schur = cp.bmat([[A, K.T], [K, np.eye(n)]]) >> 0
@@ -197,8 +214,7 @@ def _alignment_lmi(goal: Angle, region: Region) -> Parts:
     return cp.Maximize(goal.q @ w), constraints, lambda: w.value
 
 
-def _alignment_compact(goal: Angle, region: Region) -> Parts:
-    w = cp.Variable(region.size, name="w")
+def _alignment_compact(goal: Angle, region: Region, w: Any) -> Parts:
     constraints = [*region.cone_constraints(w), cp.norm(_root(goal.S) @ w) <= 1]
     return cp.Maximize(goal.q @ w), constraints, lambda: w.value
 

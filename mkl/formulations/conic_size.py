@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 Form = Literal["auto", "lmi", "compact"]
 
-_BYTES_PER_COEFFICIENT = 150  # while cvxpy compiles the program
+_BYTES_PER_COEFFICIENT = 250  # while cvxpy compiles the program
 
 
 @dataclass(frozen=True)

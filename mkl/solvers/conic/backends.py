@@ -21,7 +21,7 @@ class SCS(Backend):
         return options | {"time_limit_secs": seconds}
 
     def memory(self, size: Size) -> float:
-        return 60 * size.coefficients + 400 * sum(side**2 for side in size.cones)
+        return 120 * size.coefficients + 400 * sum(side**2 for side in size.cones)
 
 
 class Clarabel(Backend):
@@ -113,7 +113,7 @@ def _accuracies(tol: float) -> list[float]:
 def _schur_memory(size: Size) -> float:
     """A method that factorises a dense matrix with a row for each variable."""
     dense = sum(side**2 for side in size.cones)
-    return 200 * size.coefficients + 16 * size.variables**2 + 400 * dense
+    return 150 * size.coefficients + 16 * size.variables**2 + 400 * dense
 
 
 BACKENDS: dict[str, Backend] = {each.name: each for each in (SCS(), Clarabel(), Mosek(), SDPA())}
