@@ -1,3 +1,4 @@
+from . import evaluation as evaluation
 from . import io as io
 from . import kernels as kernels
 from . import machines as machines
@@ -8,6 +9,7 @@ from .estimators.classifier import MKLClassifier as MKLClassifier
 from .estimators.one_class import MKLOneClass as MKLOneClass
 from .estimators.regressor import MKLRegressor as MKLRegressor
 from .estimators.transformer import MKLTransformer as MKLTransformer
+from .evaluation.nested import evaluate as evaluate
 from .fit import Fit as Fit
 from .formulations.criteria.alignment import Alignment as Alignment
 from .formulations.criteria.fisher import Fisher as Fisher
