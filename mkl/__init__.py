@@ -6,12 +6,10 @@ NumPy: Anaconda's NumPy imports `mkl` while it loads, expecting Intel's module o
 
 import lazy_loader
 
+from mkl import _intel
+
 _own_attribute, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
 def __getattr__(name: str) -> object:
-    if name in __all__:
-        return _own_attribute(name)
-    from mkl._intel import intel_attribute
-
-    return intel_attribute(name)
+    return _own_attribute(name) if name in __all__ else _intel.intel_attribute(name)

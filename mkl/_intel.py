@@ -1,45 +1,53 @@
-"""Stands in for Intel's mkl-service, whose extension modules install into this same folder."""
+"""Stands in for Intel's mkl-service, whose extension modules install into this same folder.
 
-import ctypes
+Anaconda's NumPy uses that package twice while it loads: it imports `mkl` so that Intel's library is
+set up before NumPy's own extensions, and it calls `mkl.get_version()`, catching only ImportError.
+"""
+
 import os
 import sys
-from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 
-_SERVICE = "_py_mkl_service"
-_LOADER = "_mklinit"
-
 
 def intel_attribute(name: str) -> object:
     """What Intel's `mkl` calls `name`, if its extension modules are installed."""
-    service = None if name.startswith("_") else _service()
-    if service is not None and hasattr(service, name):
-        return getattr(service, name)
+    if not name.startswith("_") and _service is not None and hasattr(_service, name):
+        return getattr(_service, name)
     if name == "get_version":
-        # NumPy's loader calls this, and takes only an ImportError to mean "no Intel module".
-        raise ImportError("this is mkl-sdp; Intel's mkl-service is not installed")
+        return _no_version
     raise AttributeError(f"module 'mkl' has no attribute {name!r}")
 
 
-@cache
-def _service() -> ModuleType | None:
-    if find_spec(f"mkl.{_SERVICE}") is None:
+def _no_version() -> None:
+    """The call fails and not the look-up, where an ImportError would break `hasattr`."""
+    raise ImportError("this is mkl-sdp; Intel's mkl-service is not installed, or does not load")
+
+
+def _load_service() -> ModuleType | None:
+    if find_spec("mkl._py_mkl_service") is None:
         return None
-    if find_spec(f"mkl.{_LOADER}") is not None:
+    try:
+        if find_spec("mkl._init_helper") is not None:
+            import_module("mkl._init_helper")  # finds Intel's DLLs in a Windows environment
         _load_runtime()
-    return import_module(f"mkl.{_SERVICE}")
+        return import_module("mkl._py_mkl_service")
+    except ImportError:  # Intel's library is gone, which is no reason for ours to fail
+        return None
 
 
 def _load_runtime() -> None:
     """Intel's libraries find one another's symbols only if these are loaded globally."""
     if os.name != "posix":
-        import_module(f"mkl.{_LOADER}")
+        import_module("mkl._mklinit")
         return
     flags = sys.getdlopenflags()
-    sys.setdlopenflags(flags | ctypes.RTLD_GLOBAL)
+    sys.setdlopenflags(flags | os.RTLD_GLOBAL)
     try:
-        import_module(f"mkl.{_LOADER}")
+        import_module("mkl._mklinit")
     finally:
         sys.setdlopenflags(flags)
+
+
+_service = _load_service()
