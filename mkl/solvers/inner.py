@@ -106,8 +106,11 @@ class Inner:
                 rows, change = task.rows, self._linear_step(task, up[task.rows])
                 beta[rows] += change
             elif self._thin:
-                urge = np.maximum(up - bottom, top - down)
-                rows, change = self._thin.step(task, beta, f, urge, violation, tolerance)
+                rows = np.flatnonzero((up >= bottom) | (down <= top))
+                if self._thin.takes(rows):
+                    rows, change = self._thin.step(task, rows, beta, f, violation, tolerance)
+                else:
+                    rows, change = self._box_step(task, rows, beta, f, tolerance / 2)
             else:
                 rows = self._working_set(task, up - bottom, top - down, violation)
                 rows, change = self._box_step(

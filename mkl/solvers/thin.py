@@ -20,7 +20,7 @@ from mkl.numerics.boxqp import is_free
 _STEPS = 60
 _THINNING = 6  # a cold start first solves for one sample in this many
 COUNT = [0, 0, 0]
-P = dict(reach=0.0, theta=0.1, exact=0.1, debug=0)
+P = dict(dense=1.5, theta=0.1, exact=0.1, debug=0)
 
 
 class ProximalSteps:
@@ -30,11 +30,15 @@ class ProximalSteps:
         self._K, self._shift, self._deadline = K, shift, deadline
         self.sigma = 0.0  # of the last step
 
+    def takes(self, rows: Indices) -> bool:
+        """Whether these are too many for a dense method, which would need no σ."""
+        self.sigma = 0.0
+        return len(rows) > min(max(P["dense"] * self._K.rank, 500), self._K.largest_block)
+
     def step(
-        self, task: Task, beta: Floats, f: Floats, urge: Floats, violation: float, tolerance: float
+        self, task: Task, rows: Indices, beta: Floats, f: Floats, violation: float, tolerance: float
     ) -> tuple[Indices, Floats]:
         """Update β on the samples near enough to moving. Returns those that moved, and how far."""
-        rows = np.flatnonzero(urge >= -P["reach"] * violation)
         before, tau = beta[rows], task.tau[rows] + self._shift
         aim = max(P["theta"] * violation, 0.3 * tolerance)
         self.sigma = max(aim / self._typical(task, beta, violation) - tau.min(), 0.0)
