@@ -21,6 +21,10 @@ _FEATURES = ("x", "features")
 def interpret(
     variables: dict[str, Any], path: Path, matlab: bool, request: Request, remarks: list[str]
 ) -> Contents:
+    if {"format_version", "machine_coef"} <= variables.keys():
+        raise InputError(
+            f"{path} is a saved model and holds no kernels; leave it out of the inputs"
+        )
     everything = flattened(variables)
     blocks = request.shape is not None
     train_ids = take({split_part(k)[0]: v for k, v in _of_part(everything, "train")}, IDS)
@@ -109,7 +113,8 @@ def _kernels_first(
         if not fitting:
             raise InputError(
                 f"{what} has shape {array.shape}, not (m, N, N) or (N, N, m); if these are "
-                "features, make kernels from them with mkl.kernels; if test blocks, use mkl predict"
+                "features, save one table for each view and pass --kernel (in Python, use "
+                "mkl.kernels); if test blocks, use mkl predict"
             )
         return min(fitting, key=_asymmetry) if len(fitting) > 1 else fitting[0]
     m, n = count or request.shape[0], request.shape[1]

@@ -19,7 +19,6 @@ from mkl.memory import require_memory
 LABEL_TITLE = re.compile(
     r"y|labels?|class(es)?|targets?|outcome|response|diagnosis|phenotype", re.I
 )
-_SUMMARY = re.compile(r"(grand )?totals?:?|sum", re.I)
 _CODE = re.compile(r"0\d+")
 
 
@@ -92,8 +91,8 @@ def read_sheet(path: Path, remarks: list[str]) -> Sheet:
     while chunk := list(islice(rows, 1 + 100_000 // table.width)):
         lines += [row.line for row in chunk]
         parts.append(np.array([row.cells for row in chunk], dtype=StringDType()))
-    if _SUMMARY.fullmatch(last := parts[-1][-1, 0].strip()) and table.width > 1:
-        raise InputError(f"line {lines[-1]} of {path}, {quoted(last)}, is no sample; remove it")
+    if table.width > 1:
+        tables.refuse_total(parts[-1][-1, 0].strip(), path)
     remarks.extend(table.remarks())
     titles = [str(number + 1) for number in range(table.width)]
     span = range(lines[0] if table.titles else 1, table.lines_read + 1)

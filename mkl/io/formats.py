@@ -86,6 +86,11 @@ def load(files: Sequence[Path], request: Request, remarks: list[str]) -> list[Co
     return found
 
 
+def require_room(files: Sequence[Path]) -> None:
+    """Refuse, from their headers alone, files that do not fit in memory together."""
+    _require_room({file: format_of(file) for file in files})
+
+
 def load_variables(path: Path) -> dict[str, Any] | None:
     """The named arrays of one file, or None if it is text."""
     form = format_of(path)

@@ -39,8 +39,8 @@ def require_square(matrices: list[Matrix]) -> None:
         if matrix.values.shape[0] != matrix.values.shape[1]:
             raise InputError(
                 f"{quoted(matrix.name)} in {matrix.path} is {matrix.size}, and a kernel is square; "
-                "if it holds labels, pass it as --labels; if features, make kernels from them with "
-                "mkl.kernels; if it is cut short, copy it again"
+                "if it holds labels, pass it as --labels; if features, pass --kernel (in Python, "
+                "use mkl.kernels); if it is cut short, copy it again"
             )
 
 

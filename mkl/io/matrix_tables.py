@@ -41,9 +41,12 @@ def read_matrix(path: Path, remarks: list[str]) -> Contents:
             try:
                 yield tables.numbers(cells[indexed:], commas)
             except ValueError as error:
-                raise tables.not_a_number(cells[indexed + error.args[0]], line, path) from None
+                cell = cells[indexed + error.args[0]]
+                hint = "; if these are features, pass --kernel" * cell.strip()[:1].isalpha()
+                raise InputError(f"{tables.not_a_number(cell, line, path)}{hint}") from None
 
     values = np.fromiter(parsed(), np.dtype((np.float64, (table.width - indexed,))))
+    tables.refuse_total(first_cells[-1], path)
     titles = [unguarded(cell.strip()) for cell in table.head[0].cells]
     matrix = Matrix(stem(path), path, values)
     matrix.rows = first_cells if indexed else None

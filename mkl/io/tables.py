@@ -239,3 +239,9 @@ def not_a_number(cell: str, line: int, path: Path) -> InputError:
         f"{quoted(cell.strip())} on line {line} of {path} is not a number like the others; write "
         "plain numbers, with one kind of decimal mark and no thousands separator, unit or note"
     )
+
+
+def refuse_total(cell: str, path: Path) -> None:
+    """`cell` is the first of the last row."""
+    if re.fullmatch(r"(grand )?totals?:?|sum", cell, re.I):
+        raise InputError(f"the last line of {path}, {quoted(cell)}, is no sample; remove it")
