@@ -94,6 +94,15 @@ def input_files(args: Namespace) -> list[str]:
     return [*args.inputs, *filter(None, (getattr(args, key, None) for key in others))]
 
 
+def require_room(args: Namespace) -> None:
+    """Refuse kernels that are too large at once, before the solver's libraries have loaded."""
+    from mkl.io.dataset import sort_files
+    from mkl.io.formats import require_room
+
+    if not args.kernel:
+        require_room(sort_files(args.inputs, args.labels, [])[0])
+
+
 def read_files(args: Namespace) -> Dataset | Views:
     """The files as they are: kernels, or with --kernel, tables of features."""
     reader = mkl.io.read_views if args.kernel else mkl.io.read

@@ -41,6 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    inputs.require_room(args)
     from mkl.cli import results
 
     found = learned(args)
@@ -64,7 +65,7 @@ def learned(args: Namespace) -> list[Result]:
         given = inputs.load(args)
         criterion = problem.criteria(args, given.data)[0]
         options |= problem.problem_options(args, given.data) | {"progress": progress.step}
-        results.require_unlabelled(args, given.data)
+        results.require_reportable(args, given.data)
         progress.doing = "learning"
         if len(Cs) > 1:
             fits = mkl.path(given.stack(), given.data.y, Cs, criterion, **options)  # type: ignore[arg-type]
@@ -80,12 +81,14 @@ def learned(args: Namespace) -> list[Result]:
 def _refuse_idle_flags(args: Namespace) -> None:
     criterion = f"--criterion {args.criterion}"
     alignment, classes = args.criterion == "alignment", args.criterion in ("margin", "fisher")
+    replaced = args.machine == "fda" or args.machine_C
     for flag, is_idle, other in (
         ("--machine", args.machine and not (classes or alignment), criterion),
         ("--machine-C", args.machine_C and args.criterion == "one-class", criterion),
         ("--warm-start", args.warm_start and alignment, criterion),
         ("--warm-start", args.warm_start and args.solver not in ("auto", "newton"), "that solver"),
         ("--error-bound", args.error_bound and args.criterion != "margin", criterion),
+        ("--error-bound", args.error_bound and replaced, "a machine other than the one solved"),
     ):
         if is_idle:
             raise InputError(f"{flag} does not apply to {other}; leave it out")

@@ -21,6 +21,7 @@ COMMANDS = {
     "check": "describe each kernel, and say what is wrong with it",
     "learn": "learn the weights of kernels, and save a model",
     "predict": "score new samples with a saved model",
+    "evaluate": "cross-validate against the average and the best single kernel",
     "export": "write a problem in SDPA's sparse format, for another solver",
     "solvers": "list the solvers, and say which are usable here",
 }
@@ -36,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Imports make objects by the hundred thousand, none of them garbage. Searching them for
     # cycles, as they load and again at exit, would take longer than a small fit.
     gc.set_threshold(500_000)
-    terminal.escape_what_cannot_be_encoded()
+    terminal.prepare_streams()
     code = _guarded(sys.argv[1:])
     if code:  # Python would try again at exit to write what a closed pipe or a full disk refused
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

@@ -15,7 +15,7 @@ from mkl.errors import InputError
 from mkl.fit import Fit
 from mkl.io import Dataset, Model, Predictions, Views
 from mkl.io.labels import is_labelled
-from mkl.io.model_file import model_of
+from mkl.io.recording import model_of
 
 _MOST_PREDICTIONS = 5
 
@@ -48,14 +48,20 @@ def planned_files(args: Namespace, Cs: Sequence[Any]) -> list[Files]:
     return plans
 
 
-def require_unlabelled(args: Namespace, data: Dataset | Views) -> None:
-    if not (args.predictions or args.error_bound) or data.y is None or args.sample_weight:
+def require_reportable(args: Namespace, data: Dataset | Views) -> None:
+    """Refuse now what could not be reported after the fit."""
+    if not (args.predictions or args.error_bound):
         return
-    labelled = is_labelled(data.y).reshape(len(data.y), -1).any(axis=1)
-    if labelled.sum() == sample_count(data):
+    if (y := data.y) is None:
+        all_labelled = args.criterion == "one-class"
+    else:
+        all_labelled = is_labelled(y).reshape(len(y), -1).any(axis=1).sum() == sample_count(data)
+        if args.error_bound and (y.ndim > 1 or len(np.unique(y[is_labelled(y)])) > 2):
+            raise InputError("--error-bound covers two classes only; leave it out")
+    if all_labelled and not args.sample_weight:
         flag = "--predictions" if args.predictions else "--error-bound"
         raise InputError(
-            f"{flag} is about unlabelled samples, and all have labels; leave it out, and score new "
+            f"{flag} is about unlabelled samples, and there are none; leave it out, and score "
             "samples with mkl predict"
         )
 

@@ -9,6 +9,7 @@ from mkl.cli.terminal import counted, table
 from mkl.fit import Fit
 from mkl.formulations.labels import Labels
 from mkl.io import Model
+from mkl.io.recording import FIT_FIELDS
 from mkl.io.variables import as_text
 
 _MOST_KERNELS = 15
@@ -25,9 +26,8 @@ def output_names(model: Model) -> list[str]:
 
 
 def fit_fields(fit: Fit, model: Model) -> dict[str, Any]:
-    own = "mu share names objective bound gap converged solver iterations tol C margin"
     labels = fit.problem.labels
-    return {key: getattr(fit, key) for key in own.split()} | {
+    return {key: getattr(fit, key) for key in (*FIT_FIELDS, "tol")} | {
         "options": model.options,
         "samples": fit.problem.stack.size,
         "labelled": int(labels.labelled.sum()),

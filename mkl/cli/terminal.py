@@ -27,7 +27,11 @@ def complain(message: str) -> None:
     print(f"{_ERASE_LINE * sys.stderr.isatty()}mkl: {inert(message)}", file=sys.stderr)
 
 
-def escape_what_cannot_be_encoded() -> None:
+def prepare_streams() -> None:
+    """Make printing safe where a stream is closed, or its encoding lacks a character."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, io.StringIO())
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 

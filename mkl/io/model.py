@@ -71,7 +71,7 @@ class Model:
         """
         if new is None:
             return self.predictor.decision_function()
-        if _are_files(new):
+        if self._are_files(new):
             return self.predict_files(new).scores
         return self._scores(new, diagonals)[0]
 
@@ -177,10 +177,8 @@ class Model:
         scores, prints = scoring.score_blocks(self.predictor, self.prepared, own, new, diagonals)
         return scores, lambda: own.are_among(prints, self.seen)
 
-
-def _are_files(new: Any) -> bool:
-    first = new[0] if isinstance(new, list | tuple) and new else new
-    # A list of strings that name nothing is a list of sequences.
-    if isinstance(first, str) and first is not new:
-        return os.path.exists(first)
-    return isinstance(first, str | os.PathLike)
+    def _are_files(self, new: Any) -> bool:
+        first = new[0] if isinstance(new, list | tuple) and new else new
+        if self.features and isinstance(first, str) and first is not new:
+            return os.path.isfile(first)  # otherwise these are sequences or texts
+        return isinstance(first, str | os.PathLike)

@@ -2,9 +2,7 @@
 
 import json
 import os
-import platform
 from collections.abc import Mapping
-from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -17,7 +15,7 @@ from mkl.io.fingerprints import Fingerprints
 from mkl.io.model import Model
 from mkl.io.numpy_files import npz_bytes
 from mkl.io.paths import PathLike, Paths, damaged, parsing, require_file
-from mkl.io.plain import plain
+from mkl.io.recording import CERTIFICATE, FIT_FIELDS, model_of
 from mkl.io.writing import atomic_write
 from mkl.machines.predictor import Predictor
 from mkl.memory import require_memory
@@ -32,14 +30,6 @@ FORMAT = "mkl-sdp model"
 VERSION = 1  # Raise it only for a change that an older reader would misread. Read all earlier ones.
 
 _FINGERPRINTS = ("fingerprint_mu", "fingerprint_probes", "fingerprints")
-_SCALARS = {
-    "objective": float,
-    "bound": float,
-    "gap": float,
-    "converged": bool,
-    "solver": str,
-    "iterations": int,
-}
 
 
 def save(
@@ -85,81 +75,12 @@ def load(path: PathLike) -> Model:
             raise damaged(path, "model", f"it lacks {error}") from error
 
 
-def model_of(
-    fit: "Fit",
-    machine: "SaddleCriterion | None" = None,
-    prepared: "Prepared | None" = None,
-    features: "ViewKernels | None" = None,
-) -> Model:
-    """The model that `save` would write."""
-    problem, stack = fit.problem, fit.problem.stack.given
-    predictor = fit.predictor if machine is None else fit.machine(machine)
-    if prepared and (len(prepared.names), prepared.size) != (len(stack), stack.size):
-        raise InputError("prepared is of other kernels; give the one that made this fit's")
-    if features and (len(features.names), len(features.fitted_on)) != (len(stack), stack.size):
-        raise InputError("features are of other kernels; give those that made this fit's")
-    if prepared and not any(prepared.steps) and not prepared.symmetrized:
-        prepared = None
-    if prepared and features and features.n_features:
-        raise InputError("approximate kernels cannot be prepared; drop n_features")
-    seen = problem.labels.labelled | predictor.labelled
-    target = getattr(problem.criterion, "target", None)
-    seen[: 0 if target is None else len(target)] = True
-    # Blocks need no columns for unlabelled samples, unless the machine or preparation reads them.
-    all_needed = prepared is not None or predictor.coef[:, ~predictor.labelled].any()
-    weights, columns = np.abs(predictor.mu).max(axis=0), predictor.labelled | all_needed
-    return Model(
-        **{key: getattr(fit, key) for key in ("mu", "share", "names", "C", "margin", *_SCALARS)},
-        remarks=list(fit.remarks),
-        options=options_of(fit, machine),
-        versions=_versions(),
-        predictor=predictor,
-        seen=seen,
-        fingerprints=None if features else Fingerprints.of(stack, weights, columns),
-        prepared=prepared,
-        features=features,
-    )
-
-
-def options_of(fit: "Fit", machine: "SaddleCriterion | None" = None) -> dict[str, Any]:
-    def described(choice: Any) -> dict[str, Any]:
-        values = {f.name: getattr(choice, f.name) for f in fields(choice)}
-        if "target" in values:
-            values["target"] = values["target"] is not None
-        return {"name": choice.name} | values
-
-    problem, column = fit.problem, fit.problem.column
-    options = {
-        "criterion": described(problem.criterion),
-        "weights": described(problem.weights),
-        "machine": described(machine or problem.criterion.machine(problem.labels)),
-        "scale": problem.scale,
-        "tol": fit.tol,
-        "per_class": fit.mu.ndim == 2,
-        "class_weight": column.class_weight,
-        "sample_weight": bool((column.sample_weight[column.known.any(axis=0)] != 1).any()),
-    }
-    return dict(plain(options))
-
-
-def _versions() -> dict[str, str]:
-    from importlib.metadata import PackageNotFoundError, version
-
-    versions = {"python": platform.python_version()}
-    for name in ("mkl-sdp", "numpy", "scipy", "numba", "scikit-learn"):
-        try:
-            versions[name] = version(name)
-        except PackageNotFoundError:  # such as a checkout that was never installed
-            versions[name] = "unknown"
-    return versions
-
-
 def _arrays(model: Model) -> dict[str, Array]:
     machine, prints = model.predictor, model.fingerprints
     arrays = {
         "format": FORMAT,
         "format_version": VERSION,
-        **{key: getattr(model, key) for key in ("mu", "share", "names", "C", "margin", *_SCALARS)},
+        **{key: getattr(model, key) for key in FIT_FIELDS},
         "remarks": np.array(model.remarks, str),
         "options": json.dumps(model.options),
         "versions": json.dumps(model.versions),
@@ -181,7 +102,8 @@ def _arrays(model: Model) -> dict[str, Array]:
         if part:
             values, more = part.state()
             arrays |= {key: json.dumps(values), **more}
-    return {key: np.asarray(value) for key, value in arrays.items() if value is not None}
+    present = {key: np.asarray(value) for key, value in arrays.items() if value is not None}
+    return present | {"contents": np.array(sorted(present))}
 
 
 def _unpickled(values: Array) -> Array:
@@ -219,7 +141,7 @@ def _model(arrays: dict[str, Array]) -> Model:
         labelled=arrays["labelled"],
         ids=arrays.get("ids"),
     )
-    values: dict[str, Any] = {key: kind(arrays[key].item()) for key, kind in _SCALARS.items()}
+    values: dict[str, Any] = {key: kind(arrays[key].item()) for key, kind in CERTIFICATE.items()}
     for key in ("C", "margin"):
         values[key] = arrays[key][()] if key in arrays else None
     values |= {key: dict(json.loads(arrays[key].item())) for key in ("options", "versions")}
@@ -242,7 +164,9 @@ def _model(arrays: dict[str, Array]) -> Model:
 
 
 def _require_consistent(arrays: dict[str, Array]) -> None:
-    """Checksums catch damage in transit. This catches a file that was edited, or cut short."""
+    """Checksums catch damage in transit. This catches a file that was edited, or lost an array."""
+    if lacking := set(arrays["contents"].tolist()).difference(arrays):
+        raise KeyError(min(lacking))
     (T, N), m = arrays["machine_coef"].shape, len(arrays["machine_names"])
     weights = (*arrays["mu"].shape[:-1][:1], len(arrays["names"]))
     expected: dict[str, tuple[str, tuple[int, ...]]] = {

@@ -73,9 +73,9 @@ class ViewKernels:
 
     @cached_property
     def _banks(self) -> list[Bank]:
-        banks = []
+        banks, part = [], "" if self.fitted_on.all() else ", among its labelled rows"
         for view, kernels in zip(self.views, self.kernels, strict=True):
-            with view.blamed():
+            with view.blamed(part):
                 banks.append(Bank(kernels).fit(view.table(view.values[self.fitted_on]), self.y))
         return banks
 

@@ -1,5 +1,6 @@
 """The features that a model was trained on, and how later tables are matched with them."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -46,6 +47,12 @@ class View:
         values = new.values
         if self.columns and new.columns:
             place = {name: j for j, name in enumerate(new.columns)}
+            if len(folded := {name.casefold(): j for name, j in place.items()}) == len(place):
+                own = Counter(name.casefold() for name in self.columns)
+                alike = (
+                    n for n in self.columns if own[n.casefold()] == 1 and n.casefold() in folded
+                )
+                place |= {name: folded[name.casefold()] for name in alike}
             if lacking := [name for name in self.columns if name not in place]:
                 raise InputError(
                     f"{quoted(new.name)} lacks the columns {listing(lacking)}; give those that "
@@ -64,12 +71,12 @@ class View:
         return values
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
+    def blamed(self, part: str = "") -> Iterator[None]:
         """Errors inside say which view they are about."""
         try:
             yield
         except InputError as error:
-            raise InputError(f"view {quoted(self.name)}: {error}") from error
+            raise InputError(f"view {quoted(self.name)}{part}: {error}") from error
 
 
 def as_views(tables: Views | Mapping[str, Any]) -> list[View]:
