@@ -8,13 +8,14 @@ from abc import abstractmethod
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from mkl.arrays import Floats, Indices
 from mkl.formulations.weights.base import Coordinates, Region
 from mkl.threads import blas_threads
 
-_DUAL_STEPS = 200
+_DUAL_STEPS = 400
+_DIRECT_UP_TO = 400
 
 
 class Ball(Region):
@@ -40,13 +41,12 @@ class Ball(Region):
         d, slope, value = np.zeros(self.size), u, self.support(u)
         for _ in range(_DUAL_STEPS):
             x, rates = self.preferred(slope)
-            residual = x - w - d
+            residual, bent = x - w - d, H @ (x - w)
+            pushed = bent - (u - slope)  # H residual
             # The model's duality gap is ½ residualᵀ H residual; compare it with the gain.
-            gain = u @ (x - w) - 0.5 * (x - w) @ H @ (x - w)
-            pushed = H @ residual
-            if residual @ pushed <= max(1e-6 * gain, 1e-26 * abs(value)):
+            if residual @ pushed <= max(1e-6 * (u - bent / 2) @ (x - w), 1e-26 * abs(value)):
                 break
-            move = _solve_dual(H, rates, slope, residual)
+            move = residual - _correction(H, rates, slope, pushed)
             bent, length = H @ move, 1.0
             while length > 1e-12:
                 trial = slope - length * bent
@@ -61,11 +61,30 @@ class Ball(Region):
         return x
 
 
-def _solve_dual(H: Floats, rates: Floats, u: Floats, residual: Floats) -> Floats:
-    """Solve (I + ∇²σ H) move = residual, with ∇²σ = D − D u uᵀ D / uᵀDu and D = diag(rates)."""
-    along = rates * u
-    system = rates[:, None] * H - np.outer(along / (along @ u), along @ H)
-    system.flat[:: len(u) + 1] += 1
-    with blas_threads(len(u) ** 3):
-        lu, order, _ = lapack.dgetrf(system.T, overwrite_a=True)
-    return lapack.dgetrs(lu, order, residual, trans=1)[0]
+def _correction(H: Floats, rates: Floats, u: Floats, pushed: Floats) -> Floats:
+    """Solve (I + ∇²σ H) z = ∇²σ pushed, among the weights that respond to u at all.
+
+    ∇²σ = D − D u uᵀ D / uᵀDu, with D = diag(rates).
+    """
+    z, active = np.zeros(len(u)), np.flatnonzero(rates * H.diagonal() > 1e-3 / len(u))
+    if not len(active):
+        return z
+    weight, along, rates = rates @ (u * u), (rates * u)[active], rates[active]
+    H, pushed = H if len(active) == len(u) else H[np.ix_(active, active)], pushed[active]
+    A = blas.dger(-1 / weight, along @ H, along, a=(rates[:, None] * H).T, overwrite_a=True).T
+    A.flat[:: len(A) + 1] += 1
+    z[active] = _solve(A, rates * pushed - along * (along @ pushed / weight))
+    return z
+
+
+def _solve(A: Floats, b: Floats) -> Floats:
+    """Many kernels are alike, so a large A is near I but for a few directions: GMRES does it."""
+    if len(b) > _DIRECT_UP_TO:
+        from scipy.sparse.linalg import gmres
+
+        x, failed = gmres(A, b, rtol=1e-8, restart=len(b) // 16, maxiter=1)
+        if not failed:
+            return x
+    with blas_threads(len(b) ** 3):
+        *_, x, singular = lapack.dgesv(A, b)
+    return np.zeros(len(b)) if singular else x

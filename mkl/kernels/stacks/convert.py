@@ -8,6 +8,7 @@ import numpy as np
 from mkl.arrays import Array
 from mkl.errors import InputError
 from mkl.kernels.stacks.base import Stack
+from mkl.kernels.stacks.interleaved import stored_stack
 from mkl.kernels.stacks.row_loops import DTYPES
 from mkl.kernels.stacks.stored import StoredStack
 
@@ -29,12 +30,9 @@ def as_stack(kernels: Any, names: Sequence[str] | None = None, ids: Any = None) 
         items = _kernels_first(items)
     elif not items:
         raise InputError("there are no kernels; give at least one N × N matrix")
-    names = keys if names is None else names
-    names = [f"K{i}" for i in range(len(items))] if names is None else list(map(str, names))
-    if len(names) != len(items) or len(set(names)) != len(names):
-        raise InputError(f"{len(items)} kernels need {len(items)} different names; rename them")
+    names = checked_names(keys if names is None else names, len(items))
     if isinstance(items, np.ndarray):
-        return StoredStack(items, names, ids)
+        return stored_stack(items, names, ids)
 
     if ids is None:
         ids = next((found for K in items if (found := ids_of(K)) is not None), None)
@@ -51,6 +49,14 @@ def as_stack(kernels: Any, names: Sequence[str] | None = None, ids: Any = None) 
                 f"{len(matrices[0])}; give every kernel on the same samples, in the same order"
             )
     return StoredStack(matrices, names, ids)
+
+
+def checked_names(names: Sequence[str] | None, m: int) -> tuple[str, ...]:
+    """A different name for each of m kernels: K0, K1 and so on if none are given."""
+    names = [f"K{i}" for i in range(m)] if names is None else list(map(str, names))
+    if len(names) != m or len(set(names)) != m:
+        raise InputError(f"{m} kernels need {m} different names; rename them")
+    return tuple(names)
 
 
 def split(kernels: Any) -> tuple[list[str] | None, Array | list[Any]]:
