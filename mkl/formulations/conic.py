@@ -46,6 +46,12 @@ class ConicProgram(cp.Problem):
             raise SolverError(f"the conic program has no weights (its status is {self.status})")
         return self.source.weights_at(np.atleast_1d(w))
 
+    def scaled(self, factor: float) -> "ConicProgram":
+        """The same program with its objective times a positive factor."""
+        program = ConicProgram(self.objective * factor, self.constraints)
+        program.source, program.read = self.source, self.read
+        return program
+
     def get_problem_data(self, *args: Any, **options: Any) -> Any:
         """As in cvxpy, but for its advice on p-norms: not every solver has the power cone."""
         with warnings.catch_warnings():
@@ -150,13 +156,13 @@ def _saddle_lmi(goal: Saddle, region: Region, w: Any) -> Parts:
 
 def _loss(task: Task, error: Any, constraints: list[Any]) -> Any:
     """The most of βᵀerror − ε‖β‖₁ within β's bounds. Those that are infinite become constraints."""
-    loss = 0
+    loss, unit = 0, task.c[task.rows].std() or 1.0
     for price, sign in (task.hi[task.rows], 1), (-task.lo[task.rows], -1):
-        excess = sign * error - task.epsilon
+        excess = (sign * error - task.epsilon) / unit
         if len(hard := np.flatnonzero(np.isinf(price))):
             constraints.append(excess[hard] <= 0)
         if len(soft := np.flatnonzero(np.isfinite(price) & (price > 0))):
-            loss += price[soft] @ cp.pos(excess[soft])
+            loss += unit * price[soft] @ cp.pos(excess[soft])
     return loss
 
 

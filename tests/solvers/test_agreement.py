@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 
 import mkl
 from mkl.solvers.conic.backends import BACKENDS
-from tests.solvers.bank import CANCER, CRITERIA, FOUR, PAIRS, WEIGHTS, arguments
+from tests.solvers.bank import CANCER, CRITERIA, DIABETES, FOUR, PAIRS, WEIGHTS, arguments
 
 
 @pytest.mark.parametrize(("criterion", "weights"), PAIRS)
@@ -72,6 +72,12 @@ def test_signed_weights_on_kernels_that_are_nearly_dependent(name):
     fit = mkl.learn(*given, weights=mkl.Signed(), solver=name)
     assert fit.converged
     assert np.abs(fit.share).max() > 10
+
+
+@pytest.mark.parametrize("name", ["scs", "clarabel"])
+def test_targets_in_the_millions(name):
+    kernels, y = DIABETES
+    assert mkl.learn(kernels, 1e4 * y, mkl.Ridge(), solver=name).converged
 
 
 def test_the_bank_leaves_out_only_pairs_that_are_refused():

@@ -39,7 +39,7 @@ class Clarabel(Backend):
         return options | {"time_limit": seconds}
 
     def memory(self, size: Size) -> float:
-        return 100 * size.coefficients + 15 * sum(side**4 for side in size.cones)
+        return 100 * size.coefficients + 17 * sum(side**4 for side in size.cones)
 
 
 class Mosek(Backend):

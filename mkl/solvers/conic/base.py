@@ -63,7 +63,7 @@ class Backend(ABC):
         require_memory(size.memory + self.memory(size), what, 'use solver="newton"')
         job = partial(self._improvements, problem, tol, time_limit or math.inf)
         solution = last_yielded(job, self.name, time_limit and time_limit + _GRACE)
-        return solution or Solution(problem.weights_at(problem.region.uniform()))
+        return solution or _uniform(problem)
 
     def run(self, program: Any, options: Options, deadline: float) -> None:
         """Solve the cvxpy program. The time that cvxpy takes to compile it counts."""
@@ -79,7 +79,7 @@ class Backend(ABC):
     def _improvements(self, problem: Problem, tol: float, seconds: float) -> Iterator[Solution]:
         """Ever better weights. Yields none only if the time ran out first."""
         began, best, steps = time.monotonic(), math.inf, 0
-        program = problem.to_cvxpy(self.form_for(problem))
+        program = problem.to_cvxpy(self.form_for(problem)).scaled(1 / _magnitude(problem))
         for options in self.attempts(tol, seconds < math.inf):
             try:
                 self.run(program, options, began + seconds)
@@ -97,3 +97,15 @@ class Backend(ABC):
                 return
         if best == math.inf and time.monotonic() < began + _OWN_SHARE * seconds:
             raise SolverError(f'{self.name} found no usable weights; use solver="newton"')
+
+
+def _uniform(problem: Problem) -> Solution:
+    return Solution(problem.weights_at(problem.region.uniform()))
+
+
+def _magnitude(problem: Problem) -> float:
+    """Roughly the objective's size. Solvers' starting points and tolerances assume it is 1."""
+    if isinstance(problem.goal, Angle):
+        return 1.0
+    rough = certify(problem, _uniform(problem), 1.0)
+    return max(abs(rough.objective), abs(rough.bound)) or 1.0

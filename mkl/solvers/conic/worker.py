@@ -59,9 +59,13 @@ def last_yielded(job: Callable[[], Iterator[T]], name: str, seconds: float | Non
 @cache
 def _idle(process: int) -> list["_Worker"]:
     """Workers are kept, as importing cvxpy takes longer than a small solve. A fork has its own."""
-    workers: list[_Worker] = []
-    atexit.register(lambda: [each.stop() for each in workers if os.getpid() == process])
-    return workers
+    return []
+
+
+@atexit.register
+def _stop_idle() -> None:
+    for worker in _idle(os.getpid()):
+        worker.stop()
 
 
 def _take() -> "_Worker":
