@@ -125,7 +125,7 @@ class _Job:
         for index, part in enumerate(parts):
             left = self._time_limit and max(self._time_limit - (time.monotonic() - began), 1e-3)
             solution = self._ready(index, part, earlier).solve(part, self._tol, left)
-            certificates.append(certify(part, solution, self._tol))
+            certificates.append(certify(part, solution, self._tol, self._time_limit))
         fit = Fit(problem, certificates, self._solver.name, self._tol)
         if not fit.converged:
             remedy = "time_limit" if self._time_limit else "tol, or try another solver"

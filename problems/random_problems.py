@@ -30,10 +30,18 @@ def random_problem(seed: int, largest: int = 150) -> RandomProblem:
     random = np.random.default_rng(seed)
     n = round(_log_uniform(random, 12, largest))
     X = _features(random, n)
-    signal = np.sin(2 * X[:, 0]) + X[:, 1] * (1 + X[:, -1]) + random.choice([0, 0.3, 2]) * random.normal(size=n)
+    signal = (
+        np.sin(2 * X[:, 0])
+        + X[:, 1] * (1 + X[:, -1])
+        + random.choice([0, 0.3, 2]) * random.normal(size=n)
+    )
     criterion = _criterion(random)
     weights = _weights(random, plain=isinstance(criterion, mkl.Alignment))
-    m = 1 if isinstance(weights, mkl.Spectral) else round(_log_uniform(random, 2, 12 if isinstance(weights, mkl.Signed) else 60))
+    m = (
+        1
+        if isinstance(weights, mkl.Spectral)
+        else round(_log_uniform(random, 2, 12 if isinstance(weights, mkl.Signed) else 60))
+    )
     families = random.choice(["linear", "polynomial", "gaussian", "groups"], random.integers(1, 4))
     K = np.array([_kernel(random, X, random.choice(families)) for _ in range(m)])
     if m > 2 and random.random() < 0.3:

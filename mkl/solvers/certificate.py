@@ -1,5 +1,6 @@
 """How good the returned weights are, whichever solver found them. No solver's status is used."""
 
+import time
 from dataclasses import dataclass, replace
 from functools import singledispatch
 from itertools import islice
@@ -39,26 +40,36 @@ def require_solvable(problem: Problem) -> None:
         raise inseparable()
 
 
-def certify(problem: Problem, solution: Solution, tol: float) -> Certificate:
-    """Make the weights feasible, refuse them if their kernel is indefinite, and bound their gap."""
+def certify(
+    problem: Problem, solution: Solution, tol: float, time_limit: float | None = None
+) -> Certificate:
+    """Make the weights feasible, refuse them if their kernel is indefinite, and bound their gap.
+
+    `time_limit` ends the search for a better bound.
+    """
     mu = np.asarray(solution.mu, float)
     if mu.shape != (len(problem.stack),) or not np.isfinite(mu).all():
         raise SolverError(f"the solver must return {len(problem.stack)} finite weights")
-    return _certify(problem.goal, problem, replace(solution, mu=mu), tol)
+    deadline = time.monotonic() + (time_limit or np.inf)
+    return _certify(problem.goal, problem, replace(solution, mu=mu), tol, deadline)
 
 
 @singledispatch
-def _certify(goal: Saddle, problem: Problem, solution: Solution, tol: float) -> Certificate:
-    evidence = solution.evidence or _evidence_for(goal, problem, solution.mu, tol)
+def _certify(
+    goal: Saddle, problem: Problem, solution: Solution, tol: float, deadline: float
+) -> Certificate:
+    evidence = solution.evidence or _evidence_for(goal, problem, solution.mu, tol, deadline)
     problem.region.require_definite(evidence.K)
     mu, bound = _weights(problem, evidence.w), min(evidence.lower, evidence.upper)
     return Certificate(mu, evidence.upper, bound, evidence.gap, solution.iterations, evidence.model)
 
 
-def _evidence_for(goal: Saddle, problem: Problem, mu: Floats, tol: float) -> Evidence:
+def _evidence_for(
+    goal: Saddle, problem: Problem, mu: Floats, tol: float, deadline: float
+) -> Evidence:
     """Train the machine at μ. Any β gives a lower bound, so Newton steps look for a better one."""
     region = problem.region
-    descent = Descent(goal, region, tol / 10)
+    descent = Descent(goal, region, tol / 10, deadline)
     point = descent.begin(region.admit(region.space.w(mu)), tol / 100)
     if point is None:
         raise SolverError("the solver's weights do not separate the classes; try another solver")
@@ -67,13 +78,15 @@ def _evidence_for(goal: Saddle, problem: Problem, mu: Floats, tol: float) -> Evi
     if own.gap > tol:
         for best in islice(steps, _WITNESS_STEPS):
             own = replace(own, lower=best.lower)
-            if own.gap <= tol or best.gap <= own.gap / 100:
+            if own.gap <= tol or best.gap <= own.gap / 100 or time.monotonic() > deadline:
                 break
     return own
 
 
 @_certify.register
-def _(goal: Angle, problem: Problem, solution: Solution, tol: float) -> Certificate:
+def _(
+    goal: Angle, problem: Problem, solution: Solution, tol: float, deadline: float
+) -> Certificate:
     region = problem.region
     w = region.admit(region.space.w(solution.mu))
     region.require_definite(problem.stack.combine(region.space.mu(w)))
@@ -82,7 +95,7 @@ def _(goal: Angle, problem: Problem, solution: Solution, tol: float) -> Certific
         raise InputError("no kernel aligns positively with this target; check the target's sign")
     bound = _alignment_bound(goal, problem, w * objective**2 / (goal.q @ w or 1.0))
     for attempt in range(3):
-        if relative_gap(bound, objective) <= tol:
+        if relative_gap(bound, objective) <= tol or time.monotonic() > deadline:
             break
         if attempt:  # searching tightens the relaxation
             region.nearest_in_cone(goal.S, goal.q, tol / 100)

@@ -7,49 +7,41 @@ K(μ)_FF + τ on the subspace 1ᵀβ = 0.
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.linalg import blas
 
 from mkl.arrays import Floats, Indices
 from mkl.formulations.saddle import Task
 from mkl.numerics.boxqp import is_free
-from mkl.solvers.inner import Inner
+from mkl.numerics.cholesky import Factor
 from mkl.solvers.products import Products
+from mkl.solvers.weight_step import Point
 
 
-def curvature(
-    tasks: Sequence[Task],
-    beta: Floats,
-    inner: Inner,
-    products: Products,
-    among: Indices,
-    w: Floats,
-    size: float,
-) -> Floats:
+def curvature(tasks: Sequence[Task], point: Point, products: Products, among: Indices) -> Floats:
     """The Hessian among these weights, less the part that only their overall size causes.
 
     A hard margin's J varies as 1/w, on which Newton's method gains just a third at each step.
-    This is then the Hessian of −1/J, which is convex too and nearly linear. `size` is |J|.
+    This is then the Hessian of −1/J, which is convex too and nearly linear.
     """
-    H = sum(hessian(task, beta[t], inner, products, t, among) for t, task in enumerate(tasks))
+    H, w = np.zeros((len(among),) * 2), point.w[among]
+    for t, task in enumerate(tasks):
+        free = is_free(point.beta[t], task.lo, task.hi, task.epsilon).nonzero()[0]
+        if len(free) > (task.total is not None):
+            H += _hessian(products.at(among, t, free), point.inner.factor(task, free), task)
     along = H @ w
-    return H - np.outer(along, along) / max(2 * size, along @ w)
+    return _less_outer(H, along, max(2 * abs(point.value), along @ w) or 1.0)
 
 
-def hessian(
-    task: Task, beta: Floats, inner: Inner, products: Products, index: int, among: Indices
-) -> Floats:
-    free = np.flatnonzero(is_free(beta, task.lo, task.hi, task.epsilon))
-    balanced = task.total is not None
-    if len(free) <= balanced:
-        return np.zeros((len(among),) * 2)
-    B = np.ones((len(among) + 1, len(free)))
-    B[:-1] = products.at(among, index, free)
-    if balanced:  # P ignores constants, and they would only add rounding
-        B[:-1] -= B[:-1].mean(axis=1, keepdims=True)
-    G = inner.factor(task, free).inner(B)
-    return G[:-1, :-1] - np.outer(G[-1, :-1], G[-1, :-1] * (balanced / G[-1, -1]))
+def _hessian(Q: Floats, factor: Factor, task: Task) -> Floats:
+    if task.total is None:
+        return factor.inner(Q)
+    B = np.ones((len(Q) + 1, Q.shape[1]))
+    # P ignores constants, and they would only add rounding.
+    np.subtract(Q, Q.sum(axis=1, keepdims=True) / Q.shape[1], out=B[:-1])
+    G = factor.inner(B)
+    return _less_outer(G, G[-1].copy(), G[-1, -1])[:-1, :-1]
 
 
-def damping_metric(w: Floats) -> Floats:
-    """Small weights are damped more: the model holds only for changes relative to their size."""
-    typical = (w @ w) / np.abs(w).sum()
-    return 1.3 * typical / (np.abs(w) + 0.3 * typical)
+def _less_outer(A: Floats, v: Floats, divisor: float) -> Floats:
+    """A − v vᵀ / divisor, in the memory of A."""
+    return blas.dger(-1 / divisor, v, v, a=A.T, overwrite_a=True).T

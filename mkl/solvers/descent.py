@@ -8,33 +8,21 @@ Where K(μ) has low rank, β is not unique and J has kinks. When steps fail for 
 proximal term holds β near a centre, which smooths J. The centre then follows β until it settles.
 """
 
-import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
-from mkl.arrays import Floats
+from mkl.arrays import Floats, Indices
 from mkl.formulations.saddle import Saddle, Task
 from mkl.formulations.weights.base import Region
 from mkl.solvers.bounds import Evidence, lower_bound, model_of, relative_gap
-from mkl.solvers.curvature import curvature, damping_metric
+from mkl.solvers.curvature import curvature
 from mkl.solvers.inner import Inner, infinite_beyond
 from mkl.solvers.products import Products
+from mkl.solvers.weight_step import Point, Stepper
 
-_TRIALS = 12
 _FINEST = 1e-14
-
-
-@dataclass
-class Point:
-    """The inner solution at w. `value` is its dual value plus the penalty."""
-
-    w: Floats
-    inner: Inner
-    beta: Floats
-    f: Floats
-    value: float = 0.0
+_STEPS_UNCHECKED = 4  # in a working set of kernels, before the others are looked at again
 
 
 class Descent:
@@ -49,9 +37,8 @@ class Descent:
         self._goal, self._region, self._tol, self._deadline = goal, region, tol, deadline
         self._space, self._tasks = region.space, goal.tasks
         self._products = products or Products(region.space, len(goal.tasks))
-        self._damping, self._accuracy = 0.0, 0.0
+        self._accuracy = 0.0  # of the inner solves
         self._stiffness = 0.0  # of the proximal term, relative to J
-        self._failures = 0  # of the quadratic model
         self._last_inner_gap = np.inf
 
     def begin(self, w: Floats, accuracy: float = 1e-2) -> Point | None:
@@ -60,7 +47,7 @@ class Descent:
         Ask for more `accuracy` where w is thought to be near the optimum.
         """
         stack, mu = self._space.stack, self._space.mu(w)
-        self._damping, self._accuracy = 10 * accuracy, accuracy
+        self._accuracy = accuracy
         inner = Inner(stack.combine(mu), self._deadline)
         point = Point(w, inner, *self._first_beta(mu, inner))
         ceiling = infinite_beyond(self._tasks, np.abs(mu) @ stack.summary.variance)
@@ -69,90 +56,75 @@ class Descent:
     def run(self, point: Point) -> Iterator[Evidence]:
         """Yield the best evidence so far, before each step."""
         goal, region, best = self._goal, self._region, None
+        stepper = Stepper(region, self._evaluate, self._deadline, 10 * self._accuracy)
         floor = goal.negligible(self._space.stack, self._space.mu(point.w))
+        among, enough, unchecked = np.arange(0), np.inf, 0
         while True:
-            u = self._products.update(point.beta)
             penalty, model = region.penalty(point.w), model_of(goal, point.beta, point.f)
-            upper, lower = model.value + penalty, lower_bound(goal, region, point.beta, u)
-            here = Evidence(point.w, point.inner.K, model, upper, lower, floor)
+            upper, dual = model.value + penalty, _dual(goal.tasks, point) + penalty
+            if unchecked:
+                u, lower = self._gradient(point, among)
+                unchecked = unchecked - 1 if relative_gap(dual, lower, floor) > enough else 0
+            if not unchecked:
+                u, lower = self._gradient(point)
+                among = region.candidates(point.w, u)
+                enough = max(0.3 * relative_gap(dual, lower, floor), self._tol)
+            # While other kernels lag, the lower bound holds for the working set alone.
+            proven = -np.inf if unchecked else lower
+            here = Evidence(point.w, point.inner.K, model, upper, proven, floor)
             best = here if best is None else best.joined(here)
-            dual = _dual(goal.tasks, point) + penalty
-            inner_gap, outer_gap = (
-                relative_gap(upper, dual, floor),
-                relative_gap(dual, lower, floor),
-            )
             yield best
-            point = self._advance(point, u, inner_gap, outer_gap, best)
+            if not unchecked and len(among) < region.size / 2:
+                unchecked = _STEPS_UNCHECKED
+            outer_gap = relative_gap(dual, lower, floor)
+            if self._refine(point, stepper, relative_gap(upper, dual, floor), outer_gap, best):
+                point = self._step(point, stepper, u, among, outer_gap)
 
-    def _advance(
-        self, point: Point, u: Floats, inner_gap: float, outer_gap: float, best: Evidence
-    ) -> Point:
-        """Work on whichever gap is the larger."""
+    def _gradient(self, point: Point, among: Indices | None = None) -> tuple[Floats, float]:
+        u = self._products.update(point.beta, among)
+        return u, lower_bound(self._goal, self._region, point.beta, u)
+
+    def _refine(
+        self, point: Point, stepper: Stepper, inner_gap: float, outer_gap: float, best: Evidence
+    ) -> bool:
+        """Keep the inner problem ahead of the outer. False if that has changed β."""
         self._tighten(max(min(0.1 * outer_gap**1.5, 0.03 * outer_gap), self._tol / 10))
         inner_lags = inner_gap > 0.5 * max(outer_gap, self._tol)
         if inner_lags and (not self._stiffness or inner_gap > self._last_inner_gap / 1.5):
             self._tighten(self._accuracy / 10)
         if self._stiffness and inner_lags:
             self._last_inner_gap = inner_gap
-            self._stiffness *= 0.3
-            return self._solve(self._recentre(point, best))
-        if not self._stiffness and self._failures >= 2 and not self._tasks[0].is_smooth:
-            self._stiffness = 0.3 * min(best.gap, 1.0)
-            self._recentre(point, best)
-        if outer_gap > self._tol / 2 and (trial := self._step(point, u, outer_gap)):
-            return trial
-        self._tighten(self._accuracy / 10)
-        return self._solve(point)
+            self._recentre(point, stepper, 0.3 * self._stiffness, best)
+            self._solve(point)
+            return False
+        if not self._stiffness and stepper.failures >= 2 and not self._tasks[0].is_smooth:
+            self._recentre(point, stepper, 0.3 * min(best.gap, 1.0), best)
+        return True
 
     def _tighten(self, accuracy: float) -> None:
         self._accuracy = max(min(self._accuracy, accuracy), _FINEST)
 
-    def _recentre(self, point: Point, best: Evidence) -> Point:
-        size = max(abs(best.upper), best.floor) / np.vdot(point.beta, point.beta)
+    def _recentre(self, point: Point, stepper: Stepper, stiffness: float, best: Evidence) -> None:
+        self._stiffness, stepper.damping = stiffness, min(stepper.damping, 1.0)
+        stiffness *= max(abs(best.upper), best.floor) / np.vdot(point.beta, point.beta)
         pairs = zip(self._goal.tasks, point.beta, strict=True)
-        self._tasks = tuple(task.near(beta, self._stiffness * size) for task, beta in pairs)
+        self._tasks = tuple(task.near(beta, stiffness) for task, beta in pairs)
         point.value = _dual(self._tasks, point) + self._region.penalty(point.w)
-        self._damping = min(self._damping, 1.0)
-        return point
 
-    def _step(self, point: Point, u: Floats, gap: float) -> Point | None:
-        """Minimise the damped model, with more damping until J falls. None if it never does."""
-        region, w, size = self._region, point.w, abs(point.value) or 1.0
-        among = region.candidates(w, u)
-        H = curvature(self._tasks, point.beta, point.inner, self._products, among, w[among], size)
-        metric = np.abs(u[among]).max() * damping_metric(w[among])
-        noise, excess, damping, ratio = 1e-13 * size, np.inf, self._damping, 0.0
-        for _ in range(_TRIALS):
-            x = region.step(w, u, H + np.diag(damping * metric), among)
-            d = (x - w)[among]
-            gain = u[among] @ d - 0.5 * d @ H @ d + region.penalty(w) - region.penalty(x)
-            hoped = gain / (1 + abs(gain) / size)  # the model is of −1/J
-            if hoped < 1e-7 * gap**2 * size:  # a smooth J would promise about gap²
-                self._failures += 1
-            if not hoped > -noise or not d.any():
-                damping = 10 * max(damping, 1e-6) if damping < 1 else 0.1
-                break
-            trial = self._solve(self._moved(point, x), point.value + 5 * hoped + 9 * noise)
-            rise = trial.value - point.value
-            ratio = (2 * noise - rise) / (hoped + 2 * noise)
-            if 0.8 * excess < rise < self._accuracy * size:
-                return None  # a rise that shorter steps do not shrink is error in point.value
-            if ratio > 0.7:
-                damping = max(damping / 5, 1e-12)
-            elif ratio < 0.3:  # add the curvature that would have predicted this step
-                damping = max(2 * damping, 2 * gain * (1 - max(ratio, -5)) / (d * d @ metric))
-                self._failures += 1
-            if ratio > 0 or time.monotonic() > self._deadline:
-                break
-            excess = rise
-        self._damping = damping
-        return trial if ratio > 0 else None
+    def _step(self, point: Point, stepper: Stepper, u: Floats, among: Indices, gap: float) -> Point:
+        """Better weights or, failing that, a better β."""
+        if gap > self._tol / 2:
+            H = curvature(self._tasks, point, self._products, among)
+            if trial := stepper.step(point, u, H, among, gap, self._accuracy):
+                return trial
+        self._tighten(self._accuracy / 10)
+        return self._solve(point)
 
-    def _moved(self, point: Point, w: Floats) -> Point:
+    def _evaluate(self, point: Point, w: Floats, ceiling: float) -> Point:
         mu = self._space.mu(w)
         point.inner.forget()
         inner = Inner(self._space.stack.combine(mu, point.inner.K), self._deadline)
-        return Point(w, inner, point.beta.copy(), self._products.scores(mu))
+        return self._solve(Point(w, inner, point.beta.copy(), self._products.scores(mu)), ceiling)
 
     def _solve(self, point: Point, ceiling: float = np.inf) -> Point:
         """Improve β in place, giving up once the value passes `ceiling`."""
@@ -167,8 +139,10 @@ class Descent:
     def _first_beta(self, mu: Floats, inner: Inner) -> tuple[Floats, Floats]:
         """The best feasible multiple of the β that `products` has, or else a cold start."""
         products = self._products
+        products.update(products.beta)  # so that no kernel lags
         if not products.beta.any():
-            return tuple(map(np.array, zip(*map(inner.start, self._tasks), strict=True)))
+            starts = np.array([inner.start(task) for task in self._tasks])
+            return starts[:, 0].copy(), starts[:, 1].copy()
         factors = map(Task.multiple, self._tasks, products.beta, products.scores(mu))
         products.rescale(np.array([*factors]))
         beta, f = products.beta.copy(), products.scores(mu)

@@ -13,10 +13,11 @@ from mkl.formulations.angle import Angle
 from mkl.formulations.problem import Problem
 from mkl.formulations.saddle import Saddle
 from mkl.formulations.weights.base import Region
-from mkl.solvers.descent import Descent, Point
+from mkl.solvers.descent import Descent
 from mkl.solvers.inner import inseparable
 from mkl.solvers.products import Products
 from mkl.solvers.protocol import Solution
+from mkl.solvers.weight_step import Point
 
 _MOST_STEPS = 500
 _PATIENCE = 60  # steps in which the gap must fall by a tenth

@@ -7,28 +7,44 @@ from mkl.formulations.weights.base import Coordinates
 
 
 class Products:
-    """Kernels outside the working set may lag behind, at the β of the last full update."""
+    """Kernels outside a working set may lag behind, at the β of the last full update."""
 
     def __init__(self, space: Coordinates, tasks: int) -> None:
         self._space = space
         self._Q = np.zeros((len(space.stack), tasks, space.stack.size))
         self.beta = np.zeros(self._Q.shape[1:])
+        self._lagging: tuple[Indices, Floats] | None = None  # those kernels, and their β
 
-    def update(self, beta: Floats) -> Floats:
-        """Move to β, and return u_i = ½ Σ_t β_tᵀK_iβ_t / r_i for the live kernels."""
-        space, change = self._space, beta - self.beta
-        rows = np.flatnonzero(change.any(axis=0))
-        space.stack.add_products(space.live, rows, change.take(rows, axis=1), self._Q)
+    def update(self, beta: Floats, only: Indices | None = None) -> Floats:
+        """Move to β, and return u_i = ½ Σ_t β_tᵀK_iβ_t / r_i for the live kernels.
+
+        With `only`, which must not change between full updates, the others lag and get u_i = 0.
+        """
+        space = self._space
+        if only is not None and not self._lagging:
+            self._lagging = np.delete(space.live, only), self.beta
+        current = np.setdiff1d(space.live, self._lagging[0], True) if self._lagging else space.live
+        self._add(current, beta - self.beta)
         self.beta = beta.copy()
-        return (self._Q.reshape(len(self._Q), -1) @ beta.ravel())[space.live] / (2 * space.r)
+        if only is None and self._lagging:
+            self._add(self._lagging[0], beta - self._lagging[1])
+            self._lagging = None
+        forms = self._Q.reshape(len(self._Q), -1) @ beta.ravel()
+        if self._lagging:
+            forms[self._lagging[0]] = 0.0
+        return forms[space.live] / (2 * space.r)
+
+    def _add(self, kernels: Indices, change: Floats) -> None:
+        if len(rows := change.any(axis=0).nonzero()[0]):
+            self._space.stack.add_products(kernels, rows, change.take(rows, axis=1), self._Q)
 
     def rescale(self, factors: Floats) -> None:
-        """Multiply each task's β by its factor."""
+        """Multiply each task's β by its factor. No kernel may lag."""
         self._Q *= factors[:, None]
         self.beta *= factors[:, None]
 
     def scores(self, mu: Floats) -> Floats:
-        """K(μ)β, of shape (T, N)."""
+        """K(μ)β, of shape (T, N), for a μ without weight on a lagging kernel."""
         return (mu @ self._Q.reshape(len(mu), -1)).reshape(self.beta.shape)
 
     def at(self, among: Indices, task: int, rows: Indices) -> Floats:

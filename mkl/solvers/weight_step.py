@@ -1,0 +1,78 @@
+"""One Levenberg-Marquardt step in the weights: the model is damped until J falls."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from mkl.arrays import Floats, Indices
+from mkl.formulations.weights.base import Region
+from mkl.solvers.inner import Inner
+
+_TRIALS = 12
+
+
+@dataclass
+class Point:
+    """The inner solution at w. `value` is its dual value plus the penalty."""
+
+    w: Floats
+    inner: Inner
+    beta: Floats
+    f: Floats
+    value: float = 0.0
+
+
+@dataclass
+class Stepper:
+    """`evaluate` solves the inner problem at new weights, but may stop once past a ceiling."""
+
+    region: Region
+    evaluate: Callable[[Point, Floats, float], Point]
+    deadline: float
+    damping: float = 0.1
+    failures: int = 0  # how often the model has misled, or promised next to nothing
+
+    def step(
+        self, point: Point, u: Floats, H: Floats, among: Indices, gap: float, accuracy: float
+    ) -> Point | None:
+        """A better point, if one is found. `gap` and `accuracy` are the point's own."""
+        region, w, size = self.region, point.w, abs(point.value) or 1.0
+        metric = np.abs(u[among]).max() * _relative_metric(w[among])
+        noise, last_rise = 1e-13 * size, np.inf
+        for _ in range(_TRIALS):
+            x = region.step(w, u, H + np.diag(self.damping * metric), among)
+            d = (x - w)[among]
+            gain = u[among] @ d - 0.5 * d @ H @ d + region.penalty(w) - region.penalty(x)
+            hoped = gain / (1 + abs(gain) / size)  # the model is of −1/J
+            self.failures += hoped < 1e-7 * gap**2 * size  # a smooth J would promise about gap²
+            if not hoped > -noise or not d.any():
+                self.damping = min(10 * max(self.damping, 1e-6), 1.0)
+                break
+            trial = self.evaluate(point, x, point.value + 5 * hoped + 9 * noise)
+            rise = trial.value - point.value
+            if 0.8 * last_rise < rise < accuracy * size:
+                break  # a rise that shorter steps do not shrink is error in point.value
+            ratio = (2 * noise - rise) / (hoped + 2 * noise)
+            self._adapt(ratio, 2 * gain / (d * d @ metric))
+            if ratio > 0:
+                return trial
+            if time.monotonic() > self.deadline:
+                break
+            last_rise = rise
+        return None
+
+    def _adapt(self, ratio: float, cancelling: float) -> None:
+        """`ratio` is the share of the promise kept. Damping of `cancelling` would void it."""
+        if ratio > 0.7:
+            self.damping = max(self.damping / 5, 1e-12)
+        elif ratio < 0.3:  # add the curvature that would have predicted this step
+            self.damping = max(2 * self.damping, cancelling * (1 - max(ratio, -5)))
+            self.failures += 1
+
+
+def _relative_metric(w: Floats) -> Floats:
+    """Small weights are damped more: the model holds only for changes relative to their size."""
+    typical = (w @ w) / np.abs(w).sum()
+    return 1.3 * typical / (np.abs(w) + 0.3 * typical)
