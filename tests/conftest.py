@@ -14,3 +14,13 @@ def shared():
     if not folder.is_dir():
         pytest.skip("no folder of reference data beside the checkout")
     return folder
+
+
+@pytest.fixture(scope="module")
+def client():
+    """A Dask cluster of two worker processes, on loopback."""
+    pytest.importorskip("distributed")
+    from problems.local_cluster import local_client
+
+    with local_client(workers=2, memory="2GB") as client:
+        yield client

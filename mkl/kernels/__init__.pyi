@@ -32,3 +32,6 @@ from .maps.maclaurin import RandomMaclaurin as RandomMaclaurin
 from .preparation import Preparation as Preparation
 from .prepared import Prepared as Prepared
 from .stacks.choice import stack_for as stack_for
+from .stacks.computed import ComputedStack as ComputedStack
+from .stacks.factored import FactoredStack as FactoredStack
+from .stacks.sharded import ShardedStack as ShardedStack

@@ -18,9 +18,10 @@ from mkl.kernels.stacks.base import Thin
 from mkl.numerics.boxqp import is_free
 
 _STEPS = 60
+_SHRINK = 0.1  # the share of the violation that one proximal step aims to leave
+_DENSE = 1.5  # times the rank: so few samples are left to the dense method
+_FEW = 500  # samples, which are left to it at any rank
 _THINNING = 6  # a cold start first solves for one sample in this many
-COUNT = [0, 0, 0]
-P = dict(dense=1.5, theta=0.1, exact=0.1, debug=0)
 
 
 class ProximalSteps:
@@ -33,21 +34,19 @@ class ProximalSteps:
     def takes(self, rows: Indices) -> bool:
         """Whether these are too many for a dense method, which would need no σ."""
         self.sigma = 0.0
-        return len(rows) > min(max(P["dense"] * self._K.rank, 500), self._K.largest_block)
+        return len(rows) > min(max(_DENSE * self._K.rank, _FEW), self._K.largest_block)
 
     def step(
         self, task: Task, rows: Indices, beta: Floats, f: Floats, violation: float, tolerance: float
     ) -> tuple[Indices, Floats]:
         """Update β on the samples near enough to moving. Returns those that moved, and how far."""
         before, tau = beta[rows], task.tau[rows] + self._shift
-        aim = max(P["theta"] * violation, 0.3 * tolerance)
+        aim = max(_SHRINK * violation, 0.3 * tolerance)
         self.sigma = max(aim / self._typical(task, beta, violation) - tau.min(), 0.0)
         total = None if task.total is None else float(before.sum())
         part = Task(task.c[rows], task.lo[rows], task.hi[rows], tau, task.epsilon, total)
         problem = _Problem(self._K, rows, part.near(before, self.sigma), self._deadline)
-        c0=COUNT[0]; t0=time.process_time()
-        beta[rows] = after = problem.solve(before, f[rows] - self._shift * before, aim * P["exact"])
-        if P["debug"]: print(f"      v {violation:.2g} tol {tolerance:.2g} sigma {self.sigma:.2g} rows {len(rows)} free {is_free(after, part.lo, part.hi, part.epsilon).sum()} rank {self._K.rank} its {COUNT[0]-c0} t {time.process_time()-t0:.2f}")
+        beta[rows] = after = problem.solve(before, f[rows] - self._shift * before, aim / 10)
         moved = np.flatnonzero(after != before)
         return rows[moved], (after - before)[moved]
 
@@ -69,9 +68,9 @@ class _Problem:
     deadline: float
 
     def solve(self, alpha: Floats, f: Floats, tolerance: float) -> Floats:
-        """A feasible β, from a start α and its f. It is optimal once f moves less than `tolerance`."""
+        """A feasible β whose slopes are right to `tolerance`, from a start α and its f."""
         task, bias = self.task, 0.0
-        if not alpha.any() and not task.total and len(alpha) > _THINNING * max(self.K.rank, 500):
+        if not alpha.any() and not task.total and len(alpha) > _THINNING * max(self.K.rank, _FEW):
             alpha = self._coarse(f, tolerance)
             f = f + self._times(alpha)
         for _ in range(_STEPS):
@@ -80,9 +79,8 @@ class _Problem:
             free = is_free(beta, task.lo, task.hi, task.epsilon)
             step, rise = self._newton(alpha, beta, free)
             change = self._times(step)
-            slope = alpha @ change + (task.total or 0.0) * rise
-            length = self._length(task.c - f - bias, change + rise, slope, step @ change)
-            COUNT[0] += 1; COUNT[1] += len(alpha)
+            slope = float(alpha @ change) + (task.total or 0.0) * rise
+            length = self._length(task.c - f - bias, change + rise, slope, float(step @ change))
             if length < 1:
                 alpha, f, bias = alpha + length * step, f + length * change, bias + length * rise
             else:
@@ -151,7 +149,7 @@ class _Problem:
         return step, float(rise)
 
     def _length(self, error: Floats, shift: Floats, slope: float, curvature: float) -> float:
-        """The best share of a step that takes `shift` off the errors, from the loss and the rest."""
+        """The best share of a step. It takes `shift` off the errors; the rest is a parabola."""
 
         def derivative(t: float) -> float:
             return slope + t * curvature - float(shift @ self._response(error - t * shift))
@@ -162,11 +160,13 @@ class _Problem:
         return float(brentq(derivative, 0.0, 1.0, xtol=1e-12, rtol=1e-2, disp=False))
 
     def _balanced(self, beta: Floats) -> Floats:
-        """β with 1ᵀβ = s. What rounding left over goes to free samples, as far as they have room."""
+        """β with 1ᵀβ = s. What rounding left over goes to the free samples, if they have room."""
         task = self.task
         if task.total is None or not (left := task.total - beta.sum()):
             return beta
         room = np.minimum(np.abs((task.hi if left > 0 else task.lo) - beta), abs(left))
         inside = room * is_free(beta, task.lo, task.hi, task.epsilon)
-        room = inside if inside.sum() >= abs(left) else room * (abs(left) > 1e-13 * np.abs(beta).sum())
+        room = (
+            inside if inside.sum() >= abs(left) else room * (abs(left) > 1e-13 * np.abs(beta).sum())
+        )
         return np.clip(beta + left * room / (room.sum() or 1.0), task.lo, task.hi)

@@ -12,7 +12,6 @@ from scipy.linalg import blas
 
 from mkl.arrays import Floats
 from mkl.formulations.weights.base import Coordinates
-from mkl.memory import require_memory
 from mkl.numerics.cholesky import try_factorise
 from mkl.numerics.lanczos import lanczos
 
@@ -27,7 +26,6 @@ class LMI:
     def __init__(self, space: Coordinates) -> None:
         self._space, self._stack = space, space.stack.given.condensed
         m, n = len(space.live), self._stack.size
-        require_memory(40.0 * n * n, f"the LMI on {n:,} samples", "use non-negative weights")
         self._keep = int((2 * m) ** 0.5) + 1
         self._random = np.random.default_rng(0)
         self._set_base(np.full(m, 1 / m))

@@ -11,7 +11,7 @@ from mkl.arrays import Floats, Indices
 from mkl.errors import InputError
 from mkl.formulations.weights.base import Coordinates, Region, WeightSet, require_between
 from mkl.formulations.weights.lmi import LMI
-from mkl.kernels.stacks.base import Combination
+from mkl.kernels.stacks.base import Combination, Stack, require_matrix_memory
 
 if TYPE_CHECKING:
     from mkl.numerics.small_sdp import SmallSDP
@@ -35,6 +35,11 @@ class Signed(WeightSet):
 
     def region(self, space: Coordinates) -> Region:
         return Spectrahedron(space, self.pull)
+
+    def basis(self, stack: Stack) -> Stack:
+        remedy = "use non-negative weights, or approximate the kernels with n_features"
+        require_matrix_memory(stack.condensed.size, 5, "the LMI of signed weights", remedy)
+        return stack
 
     def norm(self, w: Floats) -> float:
         if w.sum() <= 0:

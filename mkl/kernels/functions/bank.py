@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from mkl.arrays import Floats
+from mkl.arrays import Array, Floats
 from mkl.errors import InputError
 from mkl.kernels.functions import tiles
 from mkl.kernels.functions.base import Kernel, Term, Training
-from mkl.kernels.functions.custom import Custom
+from mkl.kernels.functions.custom import Called, Custom
 from mkl.kernels.functions.families import Default
 from mkl.kernels.functions.parser import format_kernel, parse_kernel
 from mkl.kernels.functions.profile_loops import ADD, CONTRACT, POWER, WRITE
@@ -98,6 +98,10 @@ class Bank(BaseEstimator):
         values = {m: m.diagonal(A.code(m)) for m in {term.measure for term in terms}}
         diagonals = [term.profile(values[term.measure]) for term in terms]
         return np.array(diagonals).reshape(len(terms), len(A))
+
+    def foreign(self) -> Array:
+        """A mask of the kernels that are users' functions. Only those may be indefinite."""
+        return np.array([isinstance(term.measure, Called) for term in self._chosen(None)])
 
     def _chosen(self, kernels: Any) -> list[Term]:
         if not hasattr(self, "terms_"):

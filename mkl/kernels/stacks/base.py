@@ -63,10 +63,12 @@ class Thin(Combination):
         """d @ K(μ)[rows][:, columns]."""
 
 
-def require_matrix_memory(n: int, copies: float = 1, use: str = "a kernel matrix") -> None:
+def require_matrix_memory(
+    n: int, copies: int = 1, use: str = "a kernel matrix", remedy: str = "use fewer samples"
+) -> None:
     """Refuse n × n matrices that would not fit. Small ones are not worth the question."""
     if n > 4096:
-        require_memory(8.0 * copies * n * n, f"{use} on {n:,} samples", "use fewer samples")
+        require_memory(8.0 * copies * n * n, f"{use} on {n:,} samples", remedy)
 
 
 class Stack(ABC):

@@ -5,7 +5,7 @@ from typing import Any
 from mkl.kernels.functions.bank import Bank
 from mkl.kernels.maps.factors import Factors, as_factors
 from mkl.kernels.stacks.base import Stack
-from mkl.kernels.stacks.computed import ComputedStack
+from mkl.kernels.stacks.computed import CACHE, ComputedStack
 from mkl.kernels.stacks.factored import FactoredStack
 from mkl.kernels.stacks.stored import StoredStack
 from mkl.memory import available_bytes
@@ -21,9 +21,10 @@ def stack_for(bank: Bank | Factors, X: Any = None, *, n_features: int | None = N
     """
     source = as_factors(bank, n_features)
     if isinstance(source, Factors):
-        return FactoredStack(source.transform(X), source.sizes, source.bank.names_)
+        rows, names = source.bank.encode(X), source.bank.names_
+        return FactoredStack(source.transform(rows), source.sizes, names, source.errors(rows))
     rows = source.encode(X)
     needed = 8.0 * len(source.names_) * len(rows) ** 2
     if needed <= _ALWAYS_STORED or needed <= min(_MOST_STORED, available_bytes() / 4):
         return StoredStack(source.stack(rows), source.names_)
-    return ComputedStack(source, rows)
+    return ComputedStack(source, rows, cache=min(CACHE, available_bytes() / 4))

@@ -7,7 +7,8 @@ import numpy as np
 
 from mkl.arrays import Array, Floats, Indices
 from mkl.kernels.stacks import factor_loops as loops
-from mkl.threads import in_parallel
+from mkl.memory import require_memory
+from mkl.threads import cores, in_parallel
 
 _GATHERED = 1 << 22  # numbers that one thread converts to float64 at a time
 
@@ -83,6 +84,9 @@ class Columns:
 
     def scatter(self, rows: Indices, weights: Floats, centre: Floats | None = None) -> Floats:
         """Σ weight · (z − centre)(z − centre)ᵀ over the rows, for positive weights."""
+        if self.width > 4096:
+            needed = 8.0 * (2 * cores() + 3) * self.width**2
+            require_memory(needed, f"a system in {self.width:,} features", "use fewer features")
         roots, step = np.sqrt(weights), max(_GATHERED // max(self.width, 1), 256)
 
         def work(part: slice) -> Floats:
@@ -117,7 +121,9 @@ class RunningScatter:
             return None
         held, weights, G = self._last
         change = wanted - weights
-        dearer = np.count_nonzero(change) * held.width**2 > np.count_nonzero(wanted) * columns.width**2
+        dearer = (
+            np.count_nonzero(change) * held.width**2 > np.count_nonzero(wanted) * columns.width**2
+        )
         if dearer or not held.mask[columns.mask].all():
             return None
         if len(rows := np.flatnonzero(change > 0)):

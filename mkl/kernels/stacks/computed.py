@@ -2,32 +2,35 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from mkl.arrays import Floats, Indices
 from mkl.kernels.functions import tiles
 from mkl.kernels.functions.bank import Bank
-from mkl.kernels.functions.custom import Called
 from mkl.kernels.functions.profile_loops import ADD
 from mkl.kernels.functions.rows import Rows, even_slices
 from mkl.kernels.stacks import row_loops
 from mkl.kernels.stacks.base import Combination, Stack, Summary
-from mkl.kernels.stacks.implicit import Implicit, centring_shifts, tile_gram
+from mkl.kernels.stacks.implicit import Implicit, centring_shifts, single_precision_noise, tile_gram
 from mkl.kernels.stacks.validity import probe
 from mkl.threads import in_parallel
 
+CACHE = 2e9  # bytes
 _TILE = 1 << 22  # numbers
 
 
 class ComputedStack(Stack):
-    """The kernels of a fitted bank among encoded rows. Rows of K(μ) are cached in `cache` bytes."""
+    """The kernels of a fitted bank among the samples X, or its training rows.
 
-    def __init__(self, bank: Bank, rows: Rows, cache: float = 2e9) -> None:
-        self.bank, self.rows, self.cache = bank, rows, cache
-        self.names, self.size = tuple(bank.names_), len(rows)
-        # Only a user's function may be indefinite, or rounded to single precision.
-        self.foreign = np.array([isinstance(term.measure, Called) for term in bank.terms_])
+    Rows of K(μ) are kept for reuse in at most `cache` bytes.
+    """
+
+    def __init__(self, bank: Bank, X: Any = None, *, cache: float = CACHE) -> None:
+        self.bank, self.rows, self.cache = bank, bank.encode(X), cache
+        self.names, self.size = tuple(bank.names_), len(self.rows)
+        self.foreign = bank.foreign()
 
     @cached_property
     def diagonals(self) -> Floats:
@@ -73,8 +76,8 @@ class ComputedStack(Stack):
         return S
 
     def rounding_noise(self, mu: Floats) -> float:
-        single = 4 * np.finfo(np.float32).eps * self.size**0.5 * self.diagonals.max(axis=1)
-        return max(super().rounding_noise(mu), float(np.abs(mu) @ (single * self.foreign)))
+        single = single_precision_noise(mu * self.foreign, self.diagonals)
+        return max(super().rounding_noise(mu), single)
 
 
 def _side(kernels: int) -> int:
@@ -92,7 +95,7 @@ class _Computed(Implicit):
     _stack: ComputedStack
 
     def __init__(self, stack: ComputedStack, mu: Floats, ring: Floats | None) -> None:
-        super().__init__(stack, mu, stack.diagonals)
+        super().__init__(stack, mu, stack.diagonals, stack.foreign)
         self._groups = tiles.grouped([stack.bank.terms_[i] for i in np.flatnonzero(mu)])
         self._ring, self._next = ring, 0
         self._places = np.full(stack.size, -1)  # of each sample's row in the ring
@@ -153,10 +156,6 @@ class _Computed(Implicit):
             total += _weighted_sum(self._ring, np.arange(first, stop), d[:count])
             rows, d = rows[count:], d[count:]
         return total
-
-    def require_definite(self) -> None:
-        if self._mu[self._stack.foreign].any():
-            super().require_definite()
 
 
 def _weighted_sum(matrix: Floats, rows: Indices, d: Floats) -> Floats:

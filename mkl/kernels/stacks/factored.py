@@ -10,6 +10,7 @@ from mkl.arrays import Array, Floats, Indices
 from mkl.errors import InputError
 from mkl.kernels.stacks.base import Combination, Stack, Summary, Thin, require_matrix_memory
 from mkl.kernels.stacks.columns import Columns, RunningScatter
+from mkl.kernels.stacks.convert import as_numbers, checked_names
 from mkl.kernels.stacks.validity import probe
 from mkl.kernels.stacks.woodbury import Woodbury
 from mkl.numerics.cholesky import Factor
@@ -29,10 +30,8 @@ class FactoredStack(Stack):
         self, Z: Any, sizes: Any, names: Sequence[str] | None = None, errors: Any = None
     ) -> None:
         self.Z, self.sizes = _checked(Z, sizes)
-        self.size, self._ends, m = len(self.Z), np.cumsum(self.sizes), len(self.sizes)
-        self.names = tuple(f"K{i}" for i in range(m)) if names is None else tuple(map(str, names))
-        if len(self.names) != m or len(set(self.names)) != m:
-            raise InputError(f"{m} kernels need {m} different names; rename them")
+        self.size, self._ends = len(self.Z), np.cumsum(self.sizes)
+        self.names = checked_names(names, len(self.sizes))
         self.errors, self.scatter = errors, RunningScatter()
         if errors is not None:
             worst = int(np.argmax(errors))
@@ -96,16 +95,24 @@ class FactoredStack(Stack):
 
 
 def _checked(Z: Any, sizes: Any) -> tuple[Array, Indices]:
-    Z, sizes = np.asarray(Z), np.atleast_1d(sizes)
-    if Z.ndim != 2 or not Z.size or Z.dtype.kind not in "biuf":
-        raise InputError("the factors must be one (N, D) array of real numbers; put them side by side")
-    if sizes.ndim != 1 or sizes.dtype.kind not in "iu" or sizes.min() < 1 or sizes.sum() != Z.shape[1]:
+    Z, sizes = as_numbers(Z, "the (N, D) array of factors"), np.atleast_1d(sizes)
+    if Z.ndim != 2 or not Z.size:
+        raise InputError(
+            "the factors must be one (N, D) array of real numbers; put them side by side"
+        )
+    if (
+        sizes.ndim != 1
+        or sizes.dtype.kind not in "iu"
+        or sizes.min() < 1
+        or sizes.sum() != Z.shape[1]
+    ):
         raise InputError(
             f"sizes must be positive whole numbers that add up to the {Z.shape[1]} columns; give "
             "one for each factor"
         )
-    single = np.can_cast(Z.dtype, np.float32)
-    return np.ascontiguousarray(Z, np.float32 if single else float), sizes.astype(np.intp)
+    return np.ascontiguousarray(Z, np.float32 if Z.dtype == np.float32 else float), sizes.astype(
+        np.intp
+    )
 
 
 class _Factored(Thin):

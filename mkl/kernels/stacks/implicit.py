@@ -4,7 +4,7 @@ from abc import abstractmethod
 
 import numpy as np
 
-from mkl.arrays import Floats, Indices
+from mkl.arrays import Array, Floats, Indices
 from mkl.kernels import definite
 from mkl.kernels.stacks.base import Combination, Stack, require_matrix_memory
 from mkl.kernels.stacks.columns import Columns
@@ -20,8 +20,9 @@ class Implicit(Combination):
 
     largest_block, largest_factor = 6144, 4096
 
-    def __init__(self, stack: Stack, mu: Floats, diagonals: Floats) -> None:
-        self._stack, self._mu, self._diagonals = stack, mu, diagonals
+    def __init__(self, stack: Stack, mu: Floats, diagonals: Floats, foreign: Array) -> None:
+        """`foreign` marks the kernels that are not positive semidefinite by construction."""
+        self._stack, self._mu, self._diagonals, self._foreign = stack, mu, diagonals, foreign
 
     @abstractmethod
     def between(self, rows: Indices, columns: Indices) -> Floats:
@@ -57,10 +58,10 @@ class Implicit(Combination):
     def require_definite(self) -> None:
         """Name the kernel that adds the most negative eigenvalue, if K(μ) has one."""
         stack, mu = self._stack, self._mu
-        if not mu.any() or self._extremes()[0] >= -stack.rounding_noise(mu):
+        if not mu[self._foreign].any() or self._extremes()[0] >= -stack.rounding_noise(mu):
             return
         found = []
-        for i in np.flatnonzero(mu):
+        for i in np.flatnonzero(mu * self._foreign).tolist():
             alone = stack.combine(np.eye(1, len(mu), i)[0])
             assert isinstance(alone, Implicit)
             smallest, largest = alone._extremes()
@@ -76,6 +77,12 @@ class Implicit(Combination):
             return few
         values = definite.ritz_values(lambda v: self.times(every, v[None])[0], n)
         return min(few[0], float(values[0])), float(values[-1])
+
+
+def single_precision_noise(mu: Floats, diagonals: Floats) -> float:
+    """The size of negative eigenvalue of K(μ) that rounding its kernels to float32 explains."""
+    step = float(np.finfo(np.float32).eps) * np.abs(diagonals).max(axis=1)
+    return float(4 * diagonals.shape[1] ** 0.5 * (np.abs(mu) @ step))
 
 
 def centring_shifts(sums: Floats) -> Floats:

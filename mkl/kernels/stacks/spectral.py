@@ -1,18 +1,19 @@
-"""The rank-one kernels v_i v_iᵀ over the eigenvectors of one kernel, held as one matrix V."""
+"""The rank-one kernels v_i v_iᵀ over the eigenvectors of one kernel, as factors of one column."""
 
 from functools import cached_property
 
 import numpy as np
 from scipy.linalg import eigh
 
-from mkl.arrays import Floats, Indices
+from mkl.arrays import Floats
 from mkl.errors import InputError
 from mkl.kernels import definite
-from mkl.kernels.stacks.base import Combination, Stack, Summary
+from mkl.kernels.stacks.base import Stack, Summary, require_matrix_memory
+from mkl.kernels.stacks.factored import FactoredStack
 from mkl.threads import blas_threads
 
 
-class SpectralStack(Stack):
+class SpectralStack(FactoredStack):
     """Eigenvectors come largest first. Those that rounding could explain are left out."""
 
     def __init__(self, source: Stack, rank: int | None) -> None:
@@ -21,35 +22,27 @@ class SpectralStack(Stack):
                 f"spectral weights reshape one kernel, and there are {len(source)}; "
                 "give one, such as their average"
             )
+        require_matrix_memory(source.size, 4, "the eigendecomposition", "use other weights")
         if source.summary.diagonal[0] <= 0:
             raise InputError(f'kernel "{source.names[0]}" is all zero; give another')
-        self._source, self.size, self.ids = source, source.size, source.ids
-        with blas_threads(self.size**3):
+        self._source, self.ids = source, source.ids
+        with blas_threads(source.size**3):
             values, vectors = eigh(source.kernel(0), overwrite_a=True, driver="evd")
         noise = source.rounding_noise(np.ones(1))
         if values[0] < -noise:
             raise definite.indefinite(source.names[0], values[0], values[-1])
         kept = np.flatnonzero(values > noise)[::-1][:rank]
-        self._values, self._V = values[kept], np.ascontiguousarray(vectors.T[kept])
-        self.names = tuple(f"eigenvector {i + 1}" for i in range(len(kept)))
+        names = [f"eigenvector {i + 1}" for i in range(len(kept))]
+        super().__init__(vectors[:, kept], np.ones(len(kept), int), names)
+        self._values = values[kept]
 
     @cached_property
     def summary(self) -> Summary:
         all_different = np.full((len(self), 1), np.nan)
-        return Summary(np.full(len(self), 1 / self.size), self._V.mean(axis=1) ** 2, all_different)
-
-    def add_products(self, kernels: Indices, rows: Indices, D: Floats, out: Floats) -> None:
-        full = np.zeros((self.size, len(D)))
-        full[rows] = D.T
-        loadings = self._V @ full
-        for i in kernels:
-            out[i] += loadings[i, :, None] * self._V[i]
-
-    def combine(self, mu: Floats, reuse: Combination | None = None) -> Combination:
-        return _Reshaped(self._V[mu != 0].T * np.sqrt(mu[mu != 0]))
+        return Summary(np.full(len(self), 1 / self.size), self.Z.mean(axis=0) ** 2, all_different)
 
     def gram(self, center: bool) -> Floats:
-        sums = self._V.sum(axis=1) * center
+        sums = self.Z.sum(axis=0) * center
         return (self.size * np.eye(len(self)) - np.outer(sums, sums)) ** 2
 
     @property
@@ -58,19 +51,4 @@ class SpectralStack(Stack):
 
     def expansion(self, mu: Floats, beta: Floats) -> tuple[Floats, Floats]:
         """Nyström's extension: on a new sample x, v_i(x) = k(x)ᵀv_i / λ_i."""
-        return np.ones(1), (beta @ self._V.T * (mu / self._values)) @ self._V
-
-
-class _Reshaped(Combination):
-    """K(μ) = Z Zᵀ."""
-
-    def __init__(self, Z: Floats) -> None:
-        self._Z = np.ascontiguousarray(Z)
-
-    def block(self, rows: Indices) -> Floats:
-        part = self._Z[rows]
-        with blas_threads(len(rows) * part.size):
-            return part @ part.T
-
-    def dot(self, rows: Indices, d: Floats) -> Floats:
-        return self._Z @ (d @ self._Z[rows])
+        return np.ones(1), (beta @ self.Z * (mu / self._values)) @ self.Z.T

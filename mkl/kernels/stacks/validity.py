@@ -6,6 +6,7 @@ kernel under suspicion is read again, to find the entry to name.
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ def probe(n: int) -> Floats:
 
 
 def require_valid(
-    matrices: Array | Sequence[Array],
+    matrices: Any,
     names: Sequence[str],
     ids: Array | None,
     diagonals: Floats,

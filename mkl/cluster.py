@@ -1,0 +1,77 @@
+"""The little that we ask of Dask, which is an extra."""
+
+import pickle
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import cycle
+from typing import Any
+
+from mkl.errors import InputError
+
+_PATIENCE = 30  # seconds to wait for the scheduler, and then for a first worker
+
+
+def _distributed() -> Any:
+    try:
+        import distributed
+    except ImportError:
+        raise InputError('a cluster needs Dask; pip install "mkl-sdp[dask]"') from None
+    return distributed
+
+
+def client_of(client: Any) -> Any:
+    """The given `distributed.Client`, or else the current one."""
+    distributed = _distributed()
+    try:
+        client = distributed.get_client() if client is None else client
+    except ValueError:
+        raise InputError("there is no Dask client; start one, and pass it as client=") from None
+    if not isinstance(client, distributed.Client):
+        raise InputError(f"client must be a distributed.Client, not a {type(client).__name__}")
+    return client
+
+
+@contextmanager
+def connected(scheduler: Any) -> Iterator[Any]:
+    """A client from a scheduler's address. One that the caller made is left open."""
+    if not isinstance(scheduler, str):
+        yield client_of(scheduler)
+        return
+    distributed = _distributed()
+    try:
+        client = distributed.Client(scheduler, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f'no Dask scheduler answers at "{scheduler}"; start one with `dask scheduler`, and '
+            "give the address that it prints"
+        ) from error
+    with client:
+        yield client
+
+
+def workers_of(client: Any) -> dict[str, float]:
+    """Each worker's address, and its memory limit in bytes."""
+    try:
+        client.wait_for_workers(1, timeout=_PATIENCE)
+    except TimeoutError:
+        raise InputError("the Dask cluster has no workers; start some with `dask worker`") from None
+    limits = client.run(lambda dask_worker: dask_worker.memory_manager.memory_limit)
+    return {address: limit or float("inf") for address, limit in sorted(limits.items())}
+
+
+def in_turn(workers: Iterable[str]) -> Iterator[dict[str, Any]]:
+    """Options that deal tasks out to the workers. Any other takes over from one that has died."""
+    return ({"workers": [worker], "allow_other_workers": True} for worker in cycle(workers))
+
+
+def send_once(client: Any, value: Any) -> Any:
+    """A future of the value. Unlike scattered data, it outlives the workers that hold it.
+
+    Dask would pickle the members of a list or tuple one by one, and they would share nothing.
+    """
+    from cloudpickle import dumps
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(pickle.loads, dumps(value), pure=False)

@@ -1,0 +1,160 @@
+"""Stored kernels, split by column over the workers of a Dask cluster.
+
+A shard is the result of a task that the scheduler remembers, and no operation changes it. So if a
+worker dies, its shards are made again elsewhere and the fit goes on.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from mkl.arrays import Floats, Indices
+from mkl.cluster import client_of, in_turn, send_once, workers_of
+from mkl.errors import InputError
+from mkl.kernels.functions.bank import Bank
+from mkl.kernels.stacks.base import Combination, Stack, Summary
+from mkl.kernels.stacks.computed import ComputedStack
+from mkl.kernels.stacks.convert import checked_names
+from mkl.kernels.stacks.implicit import Implicit, centring_shifts, single_precision_noise
+from mkl.kernels.stacks.shard import Shard
+from mkl.kernels.stacks.validity import require_valid
+
+_SHARD_BYTES = 1e9
+_HELD = 0.6  # of its memory limit; beyond, a worker spills to disk
+_FETCHED = 8192  # samples, up to which a faulty kernel is fetched to find the entry to name
+
+
+class ShardedStack(Stack):
+    """`kernels` is a fitted `Bank`, or an (m, N, N) Dask array. No process holds all of it.
+
+    A bank's kernels are among the samples `X`, or its training rows. `client` defaults to the
+    current `distributed.Client`. `moved` counts the bytes of the arrays that operations have sent
+    to the workers and had back.
+    """
+
+    def __init__(
+        self, kernels: Any, X: Any = None, *, names: Sequence[str] | None = None, client: Any = None
+    ) -> None:
+        self._client, self.moved = client_of(client), 0
+        if isinstance(kernels, Bank):
+            whole = ComputedStack(kernels, X)
+            self.names = checked_names(whole.names if names is None else names, len(whole))
+            self.size, self._dtype, self._foreign = whole.size, np.dtype(float), whole.foreign
+            places, source = self._places(), send_once(self._client, whole)
+            self.shards = [
+                self._client.submit(Shard.of_bank, source, span, pure=False, **where)
+                for span, where in places
+            ]
+        else:
+            from dask import delayed
+
+            _require_dask_stack(kernels, X)
+            self.names = checked_names(names, len(kernels))
+            self.size, self._dtype = kernels.shape[1], kernels.dtype
+            self._foreign = np.ones(len(self), bool)
+            self.shards = [
+                self._client.compute(delayed(Shard.of_array)(kernels[:, :, span], span), **where)
+                for span, where in self._places()
+            ]
+
+    def _places(self) -> list[tuple[slice, dict[str, Any]]]:
+        """Each shard's columns, and the worker that it should go to."""
+        workers, n = workers_of(self._client), self.size
+        each = max(self._dtype.itemsize, 4) * len(self) * n**2 / len(workers)
+        if each > (room := _HELD * min(workers.values())):
+            raise InputError(
+                f"each of the {len(workers)} workers would hold {each / 1e9:,.2g} GB of kernels, "
+                f"and has room for {room / 1e9:,.2g} GB; add workers, or use mkl.kernels.stack_for"
+            )
+        count = min(len(workers) * int(np.ceil(each / _SHARD_BYTES)), n)
+        edges = pairwise(n * part // count for part in range(count + 1))
+        return [(slice(*ends), where) for ends, where in zip(edges, in_turn(workers), strict=False)]
+
+    def on_shards(self, method: Callable[..., Any], *arguments: Any) -> list[Any]:
+        """Call a method of `Shard` on each, where it lies."""
+        client = self._client
+        calls = [client.submit(method, shard, *arguments, pure=False) for shard in self.shards]
+        results = client.gather(calls)
+        self.moved += len(calls) * _bytes_of(arguments) + _bytes_of(results)
+        return results
+
+    @cached_property
+    def _scanned(self) -> tuple[Floats, Floats, Floats]:
+        """Diagonals, row sums and products with the probe, each (m, N), of valid kernels."""
+        parts, across = zip(*self.on_shards(Shard.scan), strict=True)
+        diagonals, sums, along = np.concatenate(parts, axis=2).transpose(1, 0, 2)
+        with np.errstate(invalid="ignore"):
+            across_all = np.sum(across, axis=0)
+        require_valid(_Fetched(self), self.names, None, diagonals, sums, along, across_all)
+        return diagonals, sums, along
+
+    @cached_property
+    def summary(self) -> Summary:
+        diagonals, sums, along = self._scanned
+        n, kind = self.size, np.float32 if self._dtype == np.float32 else float
+        marks = along[:, :: max(1, n // 8)]
+        return Summary(
+            diagonals.mean(axis=1), sums.mean(axis=1) / n, marks, float(np.finfo(kind).eps)
+        )
+
+    def add_products(self, kernels: Indices, rows: Indices, D: Floats, out: Floats) -> None:
+        if len(rows):
+            out[kernels] += np.concatenate(self.on_shards(Shard.products, kernels, rows, D), axis=2)
+
+    def combine(self, mu: Floats, reuse: Combination | None = None) -> Combination:
+        return _Sharded(self, mu, self._scanned[0], self._foreign)
+
+    def gram(self, center: bool) -> Floats:
+        shift = centring_shifts(self._scanned[1]) * center
+        return np.sum(self.on_shards(Shard.gram, shift, self.units), axis=0)
+
+    def rounding_noise(self, mu: Floats) -> float:
+        single = single_precision_noise(mu * self._foreign, self._scanned[0])
+        return max(super().rounding_noise(mu), single)
+
+
+def _require_dask_stack(kernels: Any, X: Any) -> None:
+    shape: Any = getattr(kernels, "shape", ())
+    if not hasattr(kernels, "dask") or X is not None:
+        raise InputError("give a fitted Bank and its samples, or a Dask array of kernels alone")
+    if len(shape) != 3 or shape[1] != shape[2] or not kernels.size:
+        raise InputError(f"the Dask array has shape {shape}; give it as (m, N, N)")
+
+
+def _bytes_of(value: Any) -> int:
+    if isinstance(value, list | tuple):
+        return sum(map(_bytes_of, value))
+    return getattr(value, "nbytes", 0)
+
+
+class _Fetched:
+    """The kernels one at a time, for `require_valid`, which asks only for those under suspicion."""
+
+    def __init__(self, stack: ShardedStack) -> None:
+        self._stack = stack
+
+    def __getitem__(self, i: int) -> Floats:
+        stack, every = self._stack, np.arange(self._stack.size)
+        if stack.size > _FETCHED:
+            raise InputError(
+                f'kernel "{stack.names[i]}" is not finite, symmetric and positive semidefinite; '
+                "recompute it"
+            )
+        return np.hstack(stack.on_shards(Shard.between, np.eye(1, len(stack), i)[0], every, every))
+
+
+class _Sharded(Implicit):
+    largest_block = largest_factor = 2048
+    _stack: ShardedStack
+
+    def between(self, rows: Indices, columns: Indices) -> Floats:
+        return np.hstack(self._stack.on_shards(Shard.between, self._mu, rows, columns))
+
+    def times(self, rows: Indices, B: Floats) -> Floats:
+        return np.hstack(self._stack.on_shards(Shard.combined, self._mu, rows, B, rows))
+
+    def dot(self, rows: Indices, d: Floats) -> Floats:
+        return np.hstack(self._stack.on_shards(Shard.combined, self._mu, rows, d[None], None))[0]
