@@ -1,0 +1,5 @@
+"""Nested cross-validation against baselines, and its report."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,2 @@
+from . import plots as plots
+from .results import Evaluation as Evaluation

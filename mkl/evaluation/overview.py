@@ -1,0 +1,76 @@
+"""A look at the samples all together. It describes them, and no score depends on it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh
+
+from mkl.arrays import Array, Floats, Indices
+from mkl.evaluation.sources import Matrices, Tables
+from mkl.evaluation.truth import Truth
+from mkl.kernels.stacks.base import Stack
+
+_MOST_SAMPLES, _MOST_NUMBERS = 1500, 6e7
+_RUN = 10  # a subject's samples tend to be neighbours in the file, so runs of rows are drawn
+_MOST_TWINS = 30
+_RARE, _UNHEARD_OF = 7, 14  # times the usual jump: a chance of one in a thousand, and in a million
+
+
+@dataclass(frozen=True)
+class Overview:
+    """The kernels on some labelled `rows`: all of them, unless that would take much memory."""
+
+    rows: Indices
+    stack: Stack
+
+    @classmethod
+    def of(cls, source: Matrices | Tables, truth: Truth) -> "Overview":
+        rows = truth.labelled
+        count = len(source.names_on(rows, truth.take(rows).y))
+        most = max(100, min(_MOST_SAMPLES, int((_MOST_NUMBERS / count) ** 0.5)))
+        turn = np.random.default_rng(0).permutation(len(rows))[np.arange(len(rows)) // _RUN]
+        rows = np.sort(rows[np.argsort(turn, kind="stable")[:most]])
+        return cls(rows, source.cut(rows, rows[:1], truth.take(rows).y).stack)
+
+    def require_definite(self) -> None:
+        """A baseline uses each kernel, even one to which learning would give no weight."""
+        for mu in np.eye(len(self.stack))[self._inverse_variances() > 0]:
+            self.stack.combine(mu).require_definite()
+
+    def twins(self) -> Array:
+        """(pairs, 2): samples far closer to each other than the spacing of samples explains.
+
+        If samples are scattered independently, k·log(d_{k+1} / d_k) is exponential, with one mean
+        for all k, where d_k is the distance to the k-th neighbour. Twins end in a far larger jump.
+        """
+        K, n = self.stack.matrix(self._inverse_variances()), len(self.rows)
+        D = K.diagonal() + K.diagonal()[:, None] - 2 * K
+        if (depth := min(_MOST_TWINS, n // 5)) < 2 or not (floor := 1e-7 * D.mean()) > 0:
+            return np.zeros((0, 2), np.intp)
+        np.fill_diagonal(D, np.inf)
+        near = np.argsort(D, axis=1)[:, : depth + 1]
+        d = np.maximum(np.take_along_axis(D, near, axis=1), floor)
+        rank, rise = np.arange(1, depth + 1), np.log(d[:, 1:] / d[:, :-1])
+        jumps = (rank * rise)[rise > 1e-6]
+        usual = np.median(jumps) / np.log(2) if len(jumps) else 0.0
+        ends = (rank * rise > _RARE * usual) & (rise > np.log(1.1))
+        if ends.any(axis=1).mean() < 1 / 3:  # no pattern of subjects, so only flagrant cases count
+            ends = (rank * rise > _UNHEARD_OF * usual) & (rise > np.log(10))
+        count = np.where(ends.any(axis=1), 1 + (rise * ends).argmax(axis=1), 0)
+        own, place = np.nonzero((rank <= count[:, None]) | (d[:, :-1] == floor))
+        return self.rows[np.column_stack([own, near[own, place]])]
+
+    def coordinates(self, share: dict[str, float], scale: str) -> Floats:
+        """(rows, 2): the leading principal components under the kernel with these shares."""
+        summary, n = self.stack.summary, len(self.rows)
+        r = {"variance": summary.variance, "trace": summary.diagonal}.get(scale, 1.0)
+        mu = np.array([share.get(name, 0.0) for name in self.stack.names])
+        K = self.stack.matrix(mu / np.where(self._inverse_variances() > 0, r, np.inf))
+        K = K - K.mean(axis=0)
+        values, vectors = eigh(K - K.mean(axis=1, keepdims=True), subset_by_index=[n - 2, n - 1])
+        return (vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1]
+
+    def _inverse_variances(self) -> Floats:
+        summary = self.stack.summary
+        varies = summary.variance > 1e-12 * summary.diagonal
+        return 1 / np.where(varies, summary.variance, np.inf)

@@ -1,0 +1,87 @@
+"""One HTML page that needs no other file. Every value is escaped, and pictures are inert images."""
+
+import base64
+import io
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib import style
+from matplotlib.figure import Figure
+
+from mkl.evaluation import plots, wording
+from mkl.evaluation.remarks import METHODS
+from mkl.evaluation.results import METRICS, Evaluation
+from mkl.io.paths import PathLike, Paths
+from mkl.io.plain import plain
+from mkl.io.variables import as_text
+from mkl.io.writing import atomic_write
+
+# Text stays text, so that the browser finds a font for any script.
+_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "mkl", "font.size": 10, "axes.edgecolor": "0.4"}
+_WIDTH = 5.0  # inches
+
+
+def write_report(found: Evaluation, path: PathLike, inputs: Paths = ()) -> None:
+    page = render(found).encode(errors="xmlcharrefreplace")
+    with atomic_write(path, inputs) as file:
+        file.write(page)
+
+
+def render(found: Evaluation) -> str:
+    loader = PackageLoader("mkl.evaluation", "")
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    environment.filters |= {"number": wording.number, "interval": wording.interval}
+    classes = found.truth.classes
+    return environment.get_template("report.html").render(
+        found=found,
+        design=wording.design(found),
+        methods=METHODS,
+        metrics=METRICS,
+        classes=[] if classes is None else [as_text(name) for name in plain(classes)],
+        kernels=[(i + 1, found.kernels[i]) for i in plots.heaviest(found)],
+        most=plots.MOST_NAMED,
+        chosen=_chosen(found),
+        settings={key: value for key, value in plain(found.settings).items() if value},
+        pictures=_pictures(found),
+    )
+
+
+def _chosen(found: Evaluation) -> dict[str, str]:
+    """For each method, the values of C that the splits chose, and how often."""
+    chosen = {}
+    for method in found.scores:
+        tuned = [outcome.methods[method] for outcome in found.outcomes]
+        counts = Counter(f"{one.C:.3g}" if isinstance(one.C, float) else "learned" for one in tuned)
+        chosen[method] = ", ".join(f"{C} ({count}×)" for C, count in counts.most_common(6))
+        chosen[method] += ", …" * (len(counts) > 6)
+    return chosen
+
+
+def _pictures(found: Evaluation) -> dict[str, str]:
+    bars = min(len(found.names), plots.MOST_NAMED)
+    heights: dict[Callable[..., Any], float] = {
+        plots.scores: 1.0 + 0.45 * len(found.scores),
+        plots.shares: max(2.8, 1.0 + 0.19 * bars),
+        plots.alignments: 2.8 if len(found.names) <= plots.MOST_NAMED else 4.0,
+        plots.samples: 3.4,
+    }
+    if found.truth.classes is None:
+        heights[plots.residuals] = 3.4
+    elif "auc" in found.scores["learned"]:
+        heights[plots.roc] = 3.4
+    if found.null:
+        heights[plots.permutations] = 2.8
+    return {draw.__name__: _image(draw, found, height) for draw, height in heights.items()}
+
+
+def _image(draw: Callable[..., Any], found: Evaluation, height: float) -> str:
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        figure, svg = Figure((_WIDTH, height), layout="constrained"), io.BytesIO()
+        draw(found, figure.subplots())
+        unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        figure.savefig(svg, format="svg", dpi=200, metadata=unsigned)
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"

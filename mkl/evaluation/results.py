@@ -1,0 +1,239 @@
+"""The result of an evaluation, and the statistics that follow from its predictions."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mkl.arrays import Array, Floats, Indices
+from mkl.evaluation import metrics
+from mkl.evaluation.fold import Outcome
+from mkl.evaluation.metrics import Estimate, corrected
+from mkl.evaluation.remarks import METHODS
+from mkl.evaluation.splits import Split
+from mkl.evaluation.truth import Truth
+
+METRICS = {
+    "balanced_accuracy": "balanced accuracy",
+    "accuracy": "accuracy",
+    "auc": "AUC",
+    "r2": "R²",
+    "rmse": "RMSE",
+    "mae": "MAE",
+}
+_RANGES = {"r2": (-np.inf, 1), "rmse": (0, np.inf), "mae": (0, np.inf)}
+_SELECTED = 0.01  # of an equal share
+
+
+@dataclass(frozen=True)
+class KernelRecord:
+    """One kernel over the splits. `drop` is the change in the main metric without it."""
+
+    name: str
+    share: float
+    spread: float  # the standard deviation of its share
+    selected: float  # the fraction of splits in which it had weight
+    best_single: float | None  # and that in which it was the best single kernel
+    drop: Estimate | None
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Descriptions of the labelled samples, or of those `rows` of them that memory allowed."""
+
+    rows: Indices
+    coordinates: Floats  # (rows, 2)
+    names: list[str]
+    alignments: Floats  # (m, m)
+
+
+@dataclass(repr=False, eq=False)
+class Evaluation:
+    """What `mkl.evaluate` found. docs/evaluation.md lists the attributes."""
+
+    truth: Truth
+    ids: list[str]
+    units: Indices
+    splits: list[Split]
+    outcomes: list[Outcome]
+    null: list[float]  # the main metric under each permutation of the labels
+    settings: dict[str, Any]
+    versions: dict[str, str]
+    remarks: list[str]
+    picture: Picture | None = None
+    checkpoint: Path | None = None
+    resumed: int = 0
+
+    def __repr__(self) -> str:
+        return "\n".join([self.verdict, *(f"Note: {remark}" for remark in self.remarks)])
+
+    @property
+    def metric(self) -> str:
+        return self.truth.metric
+
+    @cached_property
+    def intervals(self) -> dict[str, dict[str, Estimate]]:
+        return {
+            method: {name: _within(self._estimate(v), name) for name, v in values.items()}
+            for method, values in self._values.items()
+        }
+
+    @property
+    def scores(self) -> dict[str, dict[str, float]]:
+        return {m: {name: e.mean for name, e in own.items()} for m, own in self.intervals.items()}
+
+    @cached_property
+    def differences(self) -> dict[str, dict[str, Estimate]]:
+        """The learned kernel's score less each baseline's, paired by split."""
+        learned = self._values["learned"]
+        return {
+            method: {name: self._estimate(learned[name] - v) for name, v in values.items()}
+            for method, values in self._values.items()
+            if method != "learned"
+        }
+
+    @property
+    def chance(self) -> float:
+        """The main metric of a constant prediction."""
+        if self.truth.classes is None:
+            return 0.0
+        return self.truth.values.shape[1] / np.count_nonzero(self.tested.members.any(axis=0))
+
+    @cached_property
+    def verdict(self) -> str:
+        own = self.intervals["learned"][self.metric]
+        sentence = f"The learned kernel's {METRICS[self.metric]} is {own.mean:.3f}"
+        if not own.low > self.chance:
+            sentence += f", not clearly above chance ({self.chance:.3g})"
+        parts, last = [], None
+        for method, differences in self.differences.items():
+            d = differences[self.metric]
+            relation = "not clearly different from"
+            if d.low > 1e-9 or d.high < -1e-9:
+                relation = "better than" if d.mean > 0 else "worse than"
+            link = f"and {relation}" if last else f"it is {relation}"
+            if relation == last:
+                link = "or" if relation.startswith("not") else "and"
+            parts.append(f"{link} the {METHODS[method]} ({d.mean:+z.3f})")
+            last = relation
+        return f"{sentence}; {' '.join(parts)}." if parts else f"{sentence}."
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(name for outcome in self.outcomes for name in outcome.names))
+
+    @cached_property
+    def shares(self) -> Floats:
+        """(splits, m). A kernel that a fold's features did not give has 0 there."""
+        rows = [dict(zip(one.names, one.share, strict=True)) for one in self.outcomes]
+        return np.array([[row.get(name, 0.0) for name in self.names] for row in rows])
+
+    @cached_property
+    def kernels(self) -> list[KernelRecord]:
+        chosen = (one.methods.get("best_single") for one in self.outcomes)
+        wins, count = Counter(one.kernel for one in chosen if one), len(self.outcomes)
+        return [
+            KernelRecord(
+                name,
+                float(shares.mean()),
+                float(shares.std(ddof=count > 1)),
+                float(np.mean(np.abs(shares) > _SELECTED / len(self.names))),
+                wins[name] / count if wins else None,
+                self._drop(name) if self.settings["drop"] else None,
+            )
+            for name, shares in zip(self.names, self.shares.T, strict=True)
+        ]
+
+    @cached_property
+    def confusion(self) -> Array | None:
+        """Counts of the learned kernel's predictions in all splits: true class by predicted."""
+        truth = self.tested
+        if truth.classes is None:
+            return None
+        counts = np.zeros((len(truth.classes),) * 2, int)
+        np.add.at(counts, (truth.values[truth.known], self.decided("learned")[truth.known]), 1)
+        return counts
+
+    @property
+    def majority_rate(self) -> float | None:
+        if self.truth.classes is None:
+            return None
+        counts = self.tested.members.sum(axis=0).reshape(-1, len(self.truth.classes))
+        return float(counts.max(axis=1).sum() / counts.sum())
+
+    @property
+    def p_value(self) -> float | None:
+        """Of the permutation test. It counts the real labels among the shuffled ones."""
+        observed = self.scores["learned"][self.metric]
+        as_good = sum(score >= observed - 1e-9 for score in self.null)
+        return (1 + as_good) / (1 + len(self.null)) if self.null else None
+
+    @cached_property
+    def rows(self) -> Indices:
+        """The sample of each prediction, split after split."""
+        return np.concatenate([split.test for split in self.splits])
+
+    @cached_property
+    def tested(self) -> Truth:
+        return self.truth.take(self.rows)
+
+    def decided(self, method: str) -> Array:
+        scores = [outcome.methods[method].scores for outcome in self.outcomes]
+        return self.truth.decide(np.concatenate(scores))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as strict JSON values."""
+        from mkl.evaluation.saving import as_json
+
+        return as_json(self)
+
+    def save(self, folder: Any, inputs: Any = ()) -> None:
+        """Write evaluation.json, predictions.csv, folds.csv and kernels.csv in this folder."""
+        from mkl.evaluation.saving import save
+
+        save(self, folder, inputs)
+
+    def report(self, path: Any, inputs: Any = ()) -> None:
+        """Write one self-contained HTML page. `inputs` are files that must not be written over."""
+        from mkl.evaluation.report import write_report
+
+        write_report(self, path, inputs)
+
+    @cached_property
+    def _parts(self) -> Indices:
+        """What the intervals count as one observation: a split, or a unit of the only split."""
+        if len(self.splits) == 1:
+            return np.unique(self.units[self.rows], return_inverse=True)[1]
+        return np.repeat(np.arange(len(self.splits)), [len(split.test) for split in self.splits])
+
+    @cached_property
+    def _values(self) -> dict[str, dict[str, Floats]]:
+        found = {}
+        for method in self.outcomes[0].methods:
+            scores = [outcome.methods[method].scores for outcome in self.outcomes]
+            found[method] = metrics.by_part(self.tested, np.concatenate(scores), self._parts)
+            if self.truth.classes is not None:
+                pairs = zip(self.splits, scores, strict=True)
+                areas = np.array([metrics.auc(self.truth.take(s.test), own) for s, own in pairs])
+                if np.isfinite(areas).mean() >= 0.5:
+                    found[method]["auc"] = areas
+        return found
+
+    def _estimate(self, values: Floats) -> Estimate:
+        overlap = len(self.rows) / sum(len(split.train) for split in self.splits)
+        return corrected(values, overlap if len(self.splits) > 1 else 0.0)
+
+    def _drop(self, name: str) -> Estimate:
+        """Where a kernel had no weight, the optimum without it is the same."""
+        scores = [one.dropped.get(name, one.methods["learned"].scores) for one in self.outcomes]
+        without = metrics.by_part(self.tested, np.concatenate(scores), self._parts)
+        return self._estimate(without[self.metric] - self._values["learned"][self.metric])
+
+
+def _within(estimate: Estimate, metric: str) -> Estimate:
+    return Estimate(
+        *np.clip(list(asdict(estimate).values()), *_RANGES.get(metric, (0, 1))).tolist()
+    )

@@ -1,0 +1,231 @@
+"""Each figure of an evaluation, against a slow and obvious way to get it."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn import metrics
+from sklearn.datasets import load_iris
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.svm import SVC, SVR
+
+import mkl
+from mkl.evaluation import baselines, sources
+from mkl.evaluation.splits import deal, permuted
+from mkl.evaluation.truth import Truth
+from mkl.formulations.labels import read_labels
+from mkl.kernels import Gaussian, Linear
+
+ONCE = {"repeats": 1, "folds": 3, "inner_folds": 2}
+
+
+@pytest.fixture(scope="module")
+def found(problem):
+    return mkl.evaluate(*problem, folds=3, repeats=2, Cs=[0.1, 1, 10], drop=True, tol=1e-8)
+
+
+def svc_scores(K, y, mu, C, split):
+    whole = np.tensordot(mu, K, 1)[:, split.train]
+    svc = SVC(C=C, kernel="precomputed", tol=1e-8).fit(whole[split.train], y[split.train])
+    return svc.decision_function(whole[split.test])
+
+
+def test_each_method_is_an_svc_on_its_own_kernel(problem, found):
+    K, y = problem
+    for split, outcome in zip(found.splits, found.outcomes, strict=True):
+        own = K[:, split.train][:, :, split.train]
+        r = own.diagonal(axis1=1, axis2=2).mean(axis=1) - own.mean(axis=(1, 2))
+        single = np.equal(found.names, outcome.methods["best_single"].kernel) / r
+        direct = mkl.learn(own, y[split.train], mkl.Margin(outcome.methods["learned"].C), tol=1e-8)
+        np.testing.assert_allclose(outcome.scale, r)
+        for method, mu in {
+            "learned": direct.mu,
+            "average": 1 / r / 3,
+            "best_single": single,
+        }.items():
+            tuned = outcome.methods[method]
+            expected = svc_scores(K, y, mu, tuned.C, split)
+            np.testing.assert_allclose(tuned.scores[:, 0], expected, atol=2e-3)
+
+
+def test_scores_and_intervals_follow_nadeau_and_bengio(problem, found):
+    def by_split(method, measure, cut):
+        pairs = zip(found.splits, found.outcomes, strict=True)
+        return np.array(
+            [measure(problem[1][s.test], cut(o.methods[method].scores)) for s, o in pairs]
+        )
+
+    for name, measure, cut in (
+        ("accuracy", metrics.accuracy_score, lambda scores: scores > 0),
+        ("auc", metrics.roc_auc_score, lambda scores: scores),
+    ):
+        learned, average = (by_split(method, measure, cut) for method in ("learned", "average"))
+        half = stats.t.ppf(0.975, 5) * np.sqrt((1 / 6 + 1 / 2) * np.var(learned - average, ddof=1))
+        assert found.scores["learned"][name] == pytest.approx(learned.mean())
+        difference = found.differences["average"][name]
+        assert difference.low == pytest.approx((learned - average).mean() - half)
+        assert difference.high == pytest.approx((learned - average).mean() + half)
+    truth, decided = problem[1][found.rows], found.decided("learned")
+    expected = metrics.balanced_accuracy_score(truth, decided)
+    assert found.scores["learned"]["balanced_accuracy"] == pytest.approx(expected)
+    np.testing.assert_array_equal(found.confusion, metrics.confusion_matrix(truth, decided))
+
+
+def test_dropping_a_kernel_is_learning_without_it(problem, found):
+    K, y = problem
+    decided = []
+    for split, outcome in zip(found.splits, found.outcomes, strict=True):
+        C, own = outcome.methods["learned"].C, K[1:, split.train][:, :, split.train]
+        mu = mkl.learn(own, y[split.train], mkl.Margin(C), tol=1e-8).mu
+        decided.append(svc_scores(K[1:], y, mu, C, split) > 0)
+    without = metrics.balanced_accuracy_score(y[found.rows], np.concatenate(decided))
+    change = without - found.scores["learned"]["balanced_accuracy"]
+    assert found.kernels[0].drop.mean == pytest.approx(change)
+    assert found.kernels[0].share > found.kernels[2].share
+
+
+def test_the_verdict_says_when_learning_beat_the_baselines():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(150, 40))
+    found = mkl.evaluate(X.T[:, :, None] * X.T[:, None], X[:, 0] + X[:, 1] > 0, Cs=[3], repeats=2)
+    assert "better than the average kernel" in found.verdict
+    assert found.differences["best_single"]["balanced_accuracy"].low > 0
+    assert [kernel.selected for kernel in found.kernels[:2]] == [1, 1]
+    assert sum(kernel.best_single for kernel in found.kernels[:2]) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("task", ["svc", "svr"])
+def test_the_quick_path_for_single_kernels_is_libsvm(problem, task):
+    K, y = problem
+    K = np.concatenate([K, [np.outer(K[0, 0], K[0, 0]) * 1e6]])
+    train, test = np.arange(0, 60, 2), np.arange(1, 60, 2)
+    y, Cs, weight = y if task == "svc" else K[0, 3] + y, [0.01, 0.1, 1, 30], 1.0 + train % 3
+    machines = [(mkl.Margin if task == "svc" else mkl.SVR)(C) for C in Cs]
+    cut = sources.Matrices(K, tuple("abcd"), None).cut(train, test, None)
+    own = mkl.Problem(cut.stack, y[train], machines[0], sample_weight=weight)
+    mus = baselines.mixtures(own)[1]
+    scores = baselines.fixed_scores(cut, mus, machines, own.labels)[..., 0]
+    for mu, path in zip(mus, scores, strict=True):
+        whole = np.tensordot(mu, K, 1)[:, train]
+        for C, ours in zip(Cs, path, strict=True):
+            model = (SVC if task == "svc" else SVR)(C=C, kernel="precomputed", tol=1e-7)
+            model.fit(whole[train], y[train], weight)
+            theirs = getattr(model, "decision_function", model.predict)(whole[test])
+            np.testing.assert_allclose(ours, theirs, atol=0.02)
+
+
+def test_a_regression_on_features_is_cross_validation_of_the_estimator():
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    y, bank, folds = X[:, 0] + np.sin(2 * X[:, 1]), [Linear(), Gaussian()], KFold(4)
+    found = mkl.evaluate(X, y, mkl.Ridge(C=5), bank=bank, folds=folds, tol=1e-9)
+    expected = cross_val_predict(mkl.MKLRegressor(bank, C=5, tol=1e-9), X, y, cv=folds)
+    assert found.names == ["linear", "gaussian"]
+    assert found.scores["learned"] == pytest.approx(
+        {
+            "r2": metrics.r2_score(y, expected),
+            "rmse": metrics.root_mean_squared_error(y, expected),
+            "mae": metrics.mean_absolute_error(y, expected),
+        },
+        abs=1e-4,
+    )
+
+
+def test_streamed_kernels_give_what_stored_ones_give(monkeypatch):
+    X, y = load_iris(return_X_y=True)
+    options = {"bank": [Linear(), Gaussian()], "Cs": [1], "drop": True, "tol": 1e-8, **ONCE}
+    stored = mkl.evaluate(X[::3], y[::3], **options)
+    monkeypatch.setattr("mkl.kernels.stacks.choice._ALWAYS_STORED", 0)
+    monkeypatch.setattr("mkl.kernels.stacks.choice._MOST_STORED", 0)
+    streamed = mkl.evaluate(X[::3], y[::3], **options)
+    for method, own in stored.scores.items():
+        assert streamed.scores[method] == pytest.approx(own)
+    assert [k.drop.mean for k in streamed.kernels] == [k.drop.mean for k in stored.kernels]
+    mapped = mkl.evaluate(X[::3], y[::3], n_features=100, **options)
+    assert mapped.scores["learned"]["accuracy"] > 0.85
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"criterion": mkl.Alignment()},
+        {"criterion": mkl.Fisher(), "class_weight": "balanced"},
+        {"criterion": mkl.Margin(np.inf), "Cs": None},
+        {"criterion": mkl.Margin("learn", "squared_hinge"), "Cs": None},
+        {"weights": mkl.Signed(), "sample_weight": np.arange(60) % 5},
+        {"weights": mkl.ElasticNet(), "machine": mkl.Fisher()},
+    ],
+    ids=lambda options: repr(next(iter(options.values()))),
+)
+def test_every_kind_of_problem_can_be_evaluated(problem, options):
+    found = mkl.evaluate(*problem, **ONCE | {"Cs": [1, 10]} | options)
+    assert min(own["auc"] for own in found.scores.values()) > 0.7
+
+
+def test_several_labels_and_outputs_are_averaged():
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    K, Y = [X @ X.T, rbf_kernel(X)], X[:, :2] * [1, 100]
+    found = mkl.evaluate(K, Y, mkl.Ridge(), per_class=True, Cs=[1, 10], **ONCE)
+    expected = metrics.r2_score(Y[found.rows], found.decided("learned"))
+    assert found.scores["learned"]["r2"] == pytest.approx(expected)
+    found = mkl.evaluate(K, Y > 0.3, Cs=[1, 10], **ONCE)
+    pairs = zip((Y > 0.3)[found.rows].T, found.decided("learned").T == 1, strict=True)
+    expected = np.mean([metrics.balanced_accuracy_score(*pair) for pair in pairs])
+    assert found.scores["learned"]["balanced_accuracy"] == pytest.approx(expected)
+
+
+def test_rounded_kernels_of_low_rank_are_accepted():
+    X = np.random.default_rng(0).normal(size=(60, 10))
+    K = np.array([part @ part.T for part in (X[:, :5], X[:, 5:])])
+    scores = [
+        mkl.evaluate(form, X[:, 0] > 0, Cs=[1], **ONCE).scores["learned"]["auc"]
+        for form in (K, K.astype(np.float32), K.round(4), np.moveaxis(K, 0, 2).copy())
+    ]
+    assert np.ptp(scores) < 0.01
+
+
+def truth_of(y):
+    return Truth.of(read_labels(y, len(y)), mkl.Margin())
+
+
+@given(st.lists(st.integers(2, 12), min_size=2, max_size=4), st.integers(2, 6), st.integers(0, 99))
+def test_folds_test_each_sample_once_and_share_out_each_class(counts, folds, seed):
+    y = np.repeat(np.arange(len(counts)), counts)
+    splits = deal(truth_of(y), np.arange(len(y)), folds, np.random.default_rng(seed))
+    assert sorted(np.concatenate([split.test for split in splits])) == list(range(len(y)))
+    tested = np.array([np.bincount(y[split.test], minlength=len(counts)) for split in splits])
+    assert np.ptp(tested, axis=0).max() <= 1
+
+
+@given(st.integers(0, 99))
+def test_permutations_respect_groups(seed):
+    units, random = np.repeat(np.arange(6), [1, 2, 3, 4, 2, 2]), np.random.default_rng(seed)
+    whole = permuted(truth_of(units % 2), units, random).values[:, 0]
+    assert sorted(whole[units == unit].mean() for unit in range(6)) == [0, 0, 0, 1, 1, 1]
+    mixed = np.arange(14) % 2
+    within = permuted(truth_of(mixed), units, random).values[:, 0]
+    np.testing.assert_array_equal(np.bincount(units, within), np.bincount(units, mixed))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"folds": 1}, "from 2 up"),
+        ({"folds": 2.5}, "whole number"),
+        ({"repeats": 0}, "repeats is 0"),
+        ({"Cs": [0, 1]}, "positive"),
+        ({"ps": [1, 2], "weights": mkl.Signed()}, "no p to tune"),
+        ({"criterion": mkl.OneClass()}, "no labels to score"),
+        ({"criterion": mkl.Alignment(target=np.eye(60))}, "held-out"),
+        ({"machine": mkl.Ridge()}, "as the criterion does"),
+        ({"folds": [(range(40), range(30, 60))]}, "tests samples that it trains on"),
+        ({"folds": [(range(10), range(30, 60))]}, "no training sample of class"),
+        ({"folds": KFold(3, shuffle=True), "groups": np.arange(60) // 6}, "tests a group"),
+        ({"groups": np.arange(30)}, "one group for each"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:The groups parameter")
+def test_mistakes_are_named(problem, options, message):
+    with pytest.raises(mkl.InputError, match=message):
+        mkl.evaluate(*problem, **options)
