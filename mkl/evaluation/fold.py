@@ -10,7 +10,7 @@ import numpy as np
 from mkl.arrays import Floats, Indices
 from mkl.errors import ConvergenceWarning, InputError
 from mkl.evaluation import baselines, metrics
-from mkl.evaluation.sources import Cut, Matrices, Tables
+from mkl.evaluation.sources import Cut, Source
 from mkl.evaluation.splits import Split
 from mkl.evaluation.study import Study
 from mkl.evaluation.truth import Truth
@@ -59,7 +59,7 @@ class Outcome:
     dropped: dict[str, Floats] = field(default_factory=dict)
 
 
-def run_fold(source: Matrices | Tables, study: Study, job: Job) -> Outcome:
+def run_fold(source: Source, study: Study, job: Job) -> Outcome:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # counted, and told once
@@ -69,7 +69,7 @@ def run_fold(source: Matrices | Tables, study: Study, job: Job) -> Outcome:
 
 
 class _Fold:
-    def __init__(self, source: Matrices | Tables, study: Study, job: Job) -> None:
+    def __init__(self, source: Source, study: Study, job: Job) -> None:
         if job.permutation:
             study = replace(study, baselines=False, drop=False)
         self.source, self.study, self.job, self.unconverged = source, study, job, 0

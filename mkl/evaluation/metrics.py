@@ -8,7 +8,7 @@ of its own. With equal stratified folds, that is the split's own balanced accura
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+import scipy  # its parts load on first use, and those who run the folds need none
 
 from mkl.arrays import Array, Floats, Indices
 from mkl.evaluation.truth import Truth
@@ -31,7 +31,7 @@ def corrected(values: Floats, overlap: float) -> Estimate:
     mean, count = float(values.mean()), len(values)
     if count < 2:
         return Estimate(mean, np.nan, np.nan)
-    half = stats.t.ppf(0.975, count - 1) * np.sqrt((1 / count + overlap) * values.var(ddof=1))
+    half = scipy.stats.t.ppf(0.975, count - 1) * np.sqrt((1 / count + overlap) * values.var(ddof=1))
     return Estimate(mean, mean - float(half), mean + float(half))
 
 
@@ -81,8 +81,8 @@ def auc(truth: Truth, scores: Floats) -> float:
     """Of one split, since the scores of different models are not on one scale."""
     areas = []
     for inside, score in contrasts(truth, scores):
-        count = inside.sum()
-        areas.append((stats.rankdata(score)[inside].mean() - (count + 1) / 2) / (~inside).sum())
+        rank = scipy.stats.rankdata(score)[inside].mean()
+        areas.append((rank - (inside.sum() + 1) / 2) / (~inside).sum())
     return float(np.mean(areas)) if areas else np.nan
 
 

@@ -19,6 +19,7 @@ from mkl.evaluation.planning import Plan
 from mkl.evaluation.reading import given
 from mkl.evaluation.results import Evaluation, Picture
 from mkl.evaluation.running import Journal, Place, collect, run_folds
+from mkl.evaluation.sources import Matrices
 from mkl.evaluation.splits import is_drawn, units_of
 from mkl.evaluation.study import DEFAULT_CS, Study
 from mkl.evaluation.truth import Truth
@@ -111,11 +112,12 @@ def evaluate(
     names = [str(name) for name in (range(len(source)) if ids is None else ids)]
     with own_threads():
         overview = Overview.of(source, truth)
-        if drop and len(overview.stack) == 1:
-            raise InputError("there is only one kernel, so none can be dropped; leave drop out")
+        if drop and overview.varying.sum() == 1:
+            raise InputError("only one kernel varies, so none can be dropped; leave drop out")
         if baselines:
             overview.require_definite()
         notes = [*data.remarks, *criterion.labels(column).remarks()]
+        notes += [remarks.ONE_KERNEL] * (isinstance(source, Matrices) and len(source.names) == 1)
         notes += remarks.on_the_splits(plan, overview.twins(), names)
     versions = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
     journal = None

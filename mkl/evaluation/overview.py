@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from mkl.arrays import Array, Floats, Indices
-from mkl.evaluation.sources import Matrices, Tables
+from mkl.evaluation.sources import Source
 from mkl.evaluation.truth import Truth
 from mkl.kernels.stacks.base import Stack
 
@@ -24,7 +24,7 @@ class Overview:
     stack: Stack
 
     @classmethod
-    def of(cls, source: Matrices | Tables, truth: Truth) -> "Overview":
+    def of(cls, source: Source, truth: Truth) -> "Overview":
         rows = truth.labelled
         count = len(source.names_on(rows, truth.take(rows).y))
         most = max(100, min(_MOST_SAMPLES, int((_MOST_NUMBERS / count) ** 0.5)))
@@ -34,7 +34,7 @@ class Overview:
 
     def require_definite(self) -> None:
         """A baseline uses each kernel, even one to which learning would give no weight."""
-        for mu in np.eye(len(self.stack))[self._inverse_variances() > 0]:
+        for mu in np.eye(len(self.stack))[self.varying]:
             self.stack.combine(mu).require_definite()
 
     def twins(self) -> Array:
@@ -43,7 +43,8 @@ class Overview:
         If samples are scattered independently, k·log(d_{k+1} / d_k) is exponential, with one mean
         for all k, where d_k is the distance to the k-th neighbour. Twins end in a far larger jump.
         """
-        K, n = self.stack.matrix(self._inverse_variances()), len(self.rows)
+        mu = 1 / np.where(self.varying, self.stack.summary.variance, np.inf)
+        K, n = self.stack.matrix(mu), len(self.rows)
         D = K.diagonal() + K.diagonal()[:, None] - 2 * K
         if (depth := min(_MOST_TWINS, n // 5)) < 2 or not (floor := 1e-7 * D.mean()) > 0:
             return np.zeros((0, 2), np.intp)
@@ -65,12 +66,12 @@ class Overview:
         summary, n = self.stack.summary, len(self.rows)
         r = {"variance": summary.variance, "trace": summary.diagonal}.get(scale, 1.0)
         mu = np.array([share.get(name, 0.0) for name in self.stack.names])
-        K = self.stack.matrix(mu / np.where(self._inverse_variances() > 0, r, np.inf))
+        K = self.stack.matrix(mu / np.where(self.varying, r, np.inf))
         K = K - K.mean(axis=0)
         values, vectors = eigh(K - K.mean(axis=1, keepdims=True), subset_by_index=[n - 2, n - 1])
         return (vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1]
 
-    def _inverse_variances(self) -> Floats:
-        summary = self.stack.summary
-        varies = summary.variance > 1e-12 * summary.diagonal
-        return 1 / np.where(varies, summary.variance, np.inf)
+    @property
+    def varying(self) -> Array:
+        """Which kernels are not constant."""
+        return self.stack.summary.variance > 1e-12 * self.stack.summary.diagonal

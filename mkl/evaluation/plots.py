@@ -75,8 +75,8 @@ def alignments(found: Evaluation, ax: Axes | None = None) -> Axes:
     extent = (0.5, m + 0.5, m + 0.5, 0.5)
     # Among many kernels, the colours span what lies off the diagonal, or all would look alike.
     top = 1.0 if m <= MOST_NAMED else max(np.triu(picture.alignments, 1).max(), 0.01)
-    image = ax.imshow(picture.alignments, "Blues", vmin=0, vmax=top, extent=extent)
-    ax.figure.colorbar(image, ax.inset_axes((1.04, 0, 0.05, 1)), label="centred alignment")
+    image = ax.imshow(picture.alignments, "Blues", vmin=0, vmax=top, extent=extent, aspect="auto")
+    ax.figure.colorbar(image, ax=ax, label="centred alignment")
     if m <= MOST_NAMED:
         numbers = range(1, m + 1)
         names = [f"{name} ({n})" for name, n in zip(labels(picture.names), numbers, strict=True)]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mkl.errors import InputError
-from mkl.evaluation.sources import Matrices, Tables
+from mkl.evaluation.sources import Matrices, Source
 from mkl.fit import Fit
 from mkl.io.dataset import Dataset
 from mkl.io.features import Views
@@ -20,7 +20,7 @@ from mkl.memory import require_memory
 
 @dataclass(frozen=True)
 class Given:
-    source: Matrices | Tables
+    source: Source
     ids: Any
     y: Any = None
     groups: Any = None
@@ -35,24 +35,25 @@ def given(data: Any, bank: Any, n_features: int | None, preparation: Preparation
         )
     if n_features is not None and (preparation or (bank is None and not isinstance(data, Views))):
         raise InputError("n_features approximates kernels of raw data, with no preparation")
-    source: Matrices | Tables
-    if isinstance(data, Views):
-        names = [view.name for view in data.views]
-        by_view = isinstance(bank, dict) and set(bank) == set(names)
-        kernels = bank if by_view else dict.fromkeys(names, bank)
-        source = Tables(as_views(data), kernels, n_features, preparation)
-    elif bank is not None:
-        if isinstance(data, Dataset):
-            raise InputError("these are kernels already; leave out the bank")
-        return Given(
-            Tables(as_views({"X": data}), {"X": bank}, n_features, preparation), ids_of(data)
-        )
-    else:
-        read = isinstance(data, Dataset)
-        stack = as_stack(data.kernels, data.names, data.ids) if read else as_stack(data)
-        source = _matrices(stack, preparation)
-        if not read:
-            return Given(source, stack.ids)
+    if bank is not None or isinstance(data, Views):
+        return _of_features(data, bank, n_features, preparation)
+    if not isinstance(data, Dataset):
+        stack = as_stack(data)
+        return Given(_matrices(stack, preparation), stack.ids)
+    source = _matrices(as_stack(data.kernels, data.names, data.ids), preparation)
+    return Given(source, data.ids, data.y, data.groups, tuple(data.remarks))
+
+
+def _of_features(data: Any, bank: Any, *options: Any) -> Given:
+    from mkl.evaluation.tables import Tables  # which loads scikit-learn
+
+    if isinstance(data, Dataset):
+        raise InputError("these are kernels already; leave out the bank")
+    if not isinstance(data, Views):
+        return Given(Tables(as_views({"X": data}), {"X": bank}, *options), ids_of(data))
+    names = [view.name for view in data.views]
+    by_view = isinstance(bank, dict) and set(bank) == set(names)
+    source = Tables(as_views(data), bank if by_view else dict.fromkeys(names, bank), *options)
     return Given(source, data.ids, data.y, data.groups, tuple(data.remarks))
 
 

@@ -17,6 +17,11 @@ METHODS = {
     "best_single": "best single kernel",
 }
 
+ONE_KERNEL = (
+    "there is one kernel; if it was combined or chosen with the help of these labels, as mkl learn "
+    "does, no score here is held out: evaluate the original kernels instead"
+)
+
 
 def on_the_splits(plan: Plan, twins: Array, ids: Sequence[str]) -> Iterator[str]:
     truth, splits = plan.truth, plan.splits
@@ -71,11 +76,6 @@ def on_the_tuning(study: Study, outcomes: Sequence[Outcome]) -> Iterator[str]:
     final = sum(outcome.gap > study.options["tol"] for outcome in outcomes)
     if inner or final:
         yield f"{final} final and {inner} inner fits stopped before their gap reached the tolerance"
-    if len(outcomes[0].names) == 1:
-        yield (
-            "there is one kernel; if it was combined or chosen with the help of these labels, as "
-            "mkl learn does, no score here is held out: evaluate the original kernels instead"
-        )
 
 
 def on_the_scores(

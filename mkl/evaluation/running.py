@@ -15,21 +15,21 @@ from tqdm import tqdm
 
 from mkl.errors import InputError
 from mkl.evaluation.fold import Job, Outcome, Tuned, run_fold
-from mkl.evaluation.sources import Matrices, Tables
+from mkl.evaluation.sources import Source
 from mkl.evaluation.study import Study
 
 Place = tuple[int, int]  # a permutation, and a split
 
 
 def run_folds(
-    source: Matrices | Tables, study: Study, jobs: Iterable[Job], workers: int
+    source: Source, study: Study, jobs: Iterable[Job], workers: int
 ) -> Iterator[tuple[Place, Outcome]]:
     """Outcomes as they finish. Processes share one memory-mapped copy of the kernels."""
     parallel = joblib.Parallel(workers, return_as="generator_unordered")
     return parallel(joblib.delayed(run_job)(source, study, job) for job in jobs)
 
 
-def run_job(source: Matrices | Tables, study: Study, job: Job) -> tuple[Place, Outcome]:
+def run_job(source: Source, study: Study, job: Job) -> tuple[Place, Outcome]:
     """On one core wherever it runs, because the order of sums depends on the number of threads."""
     with _pools().limit(limits=1):
         return (job.permutation, job.number), run_fold(source, study, job)

@@ -13,6 +13,7 @@ from sklearn.svm import SVC, SVR
 
 import mkl
 from mkl.evaluation import baselines, sources
+from mkl.evaluation.planning import Plan
 from mkl.evaluation.splits import deal, permuted
 from mkl.evaluation.truth import Truth
 from mkl.formulations.labels import read_labels
@@ -196,6 +197,17 @@ def test_folds_test_each_sample_once_and_share_out_each_class(counts, folds, see
     assert sorted(np.concatenate([split.test for split in splits])) == list(range(len(y)))
     tested = np.array([np.bincount(y[split.test], minlength=len(counts)) for split in splits])
     assert np.ptp(tested, axis=0).max() <= 1
+
+
+@given(st.integers(0, 99))
+def test_no_group_is_on_both_sides_of_an_inner_or_outer_split(seed):
+    units = np.random.default_rng(seed).permutation(60) % 12
+    y = np.r_[np.arange(50) % 3, np.full(10, np.nan)]
+    for job in Plan(truth_of(y), units, None, 3, 2, 2, seed).jobs:
+        assert set(units[np.r_[job.split.train, job.extra]]).isdisjoint(units[job.split.test])
+        for inner in job.inner:
+            assert set(units[inner.train]).isdisjoint(units[inner.test])
+            assert sorted(np.r_[inner.train, inner.test]) == job.split.train.tolist()
 
 
 @given(st.integers(0, 99))
