@@ -7,11 +7,11 @@ allowed on entry, which honours OMP_NUM_THREADS, threadpoolctl and joblib's work
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -21,7 +21,7 @@ _NUMBERS_PER_THREAD = 400_000
 _THREADED_BLAS_FLOPS = 3e8
 
 _lock = threading.Lock()
-_allowed: list[int] = []  # BLAS threads on entry, once for each open `own_threads`
+_allowed: list[list[int]] = []  # each BLAS's threads on entry, once for each open `own_threads`
 
 
 @cache
@@ -38,31 +38,35 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(thread_name_prefix="mkl")
 
 
-def _set_blas_threads(count: int) -> None:
-    for library in _libraries():
+def _set_blas_threads(counts: Iterable[int]) -> None:
+    for library, count in zip(_libraries(), counts, strict=False):
         library.set_num_threads(count)
 
 
+def _blas_threads_allowed() -> list[int]:
+    entered = _allowed[:1]
+    return entered[0] if entered else [library.get_num_threads() for library in _libraries()]
+
+
 def cores() -> int:
-    """How many threads we may run."""
-    counts = _allowed[:1] or [library.get_num_threads() for library in _libraries()]
-    return min(counts) if counts else os.cpu_count() or 1
+    """How many threads we may run. Some BLAS, such as that of SCS, never has more than one."""
+    return max(_blas_threads_allowed() or [os.cpu_count() or 1])
 
 
 @contextmanager
 def own_threads() -> Iterator[None]:
     """Hold BLAS to one thread. It nests, and several threads may be inside at once."""
     with _lock:
-        _allowed.append(cores())
+        _allowed.append(_blas_threads_allowed())
         if len(_allowed) == 1:
-            _set_blas_threads(1)
+            _set_blas_threads(repeat(1))
     try:
         yield
     finally:
         with _lock:
-            count = _allowed.pop()
+            counts = _allowed.pop()
             if not _allowed:
-                _set_blas_threads(count)
+                _set_blas_threads(counts)
 
 
 @contextmanager
@@ -71,11 +75,11 @@ def blas_threads(flops: float) -> Iterator[None]:
     if flops < _THREADED_BLAS_FLOPS or not _allowed:
         yield
         return
-    _set_blas_threads(cores())
+    _set_blas_threads(_blas_threads_allowed())
     try:
         yield
     finally:
-        _set_blas_threads(1)
+        _set_blas_threads(repeat(1))
 
 
 def in_parallel(work: Callable[[slice], T], length: int, numbers: float) -> list[T]:

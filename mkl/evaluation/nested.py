@@ -26,7 +26,7 @@ from mkl.evaluation.truth import Truth
 from mkl.formulations.criteria.base import Criterion, SaddleCriterion, require_positive
 from mkl.formulations.criteria.margin import Margin
 from mkl.formulations.labels import ClassWeight, read_labels
-from mkl.formulations.problem import Scale, _check_options
+from mkl.formulations.problem import Scale, check_options
 from mkl.formulations.weights.base import WeightSet
 from mkl.formulations.weights.nonnegative import NonNegative
 from mkl.kernels import Preparation
@@ -141,7 +141,7 @@ def evaluate(
 
 
 def _check_problem(criterion: Any, weights: Any, scale: Any) -> None:
-    _check_options(criterion, weights, scale)
+    check_options(criterion, weights, scale)
     if getattr(criterion, "target", None) is not None:
         raise InputError(
             "a target matrix tells of the held-out samples too; evaluate alignment with the labels"

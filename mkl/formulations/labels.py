@@ -189,7 +189,7 @@ def read_labels(
         raise InputError(f"there are {n} labels for {size} samples; give at most one a sample")
     weight = np.ones(n)
     if sample_weight is not None:
-        weight = _sample_weights(sample_weight, ids, known.any(axis=0), size)
+        weight = _sample_weights(sample_weight, ids, np.asarray(known.any(axis=0)), size)
         known = known & (weight > 0)
     if not known.any():
         raise InputError("no sample has a label (with a weight above zero); label some of them")
@@ -221,12 +221,12 @@ def _entries(y: Any, ids: Array | None, what: str) -> tuple[Array, Array]:
         raise InputError(f"{what} has shape {values.shape}; give one entry or row for each sample")
     if values.dtype.kind in "fOUST":
         empty = b"" if values.dtype.kind == "S" else ""
-        values = np.where(known, values, None) if values.dtype == object else values
+        values = np.where(known, values, np.array(None)) if values.dtype == object else values
         known = known & (values == values)
         if values.dtype.kind != "f":
             known &= values != empty
         if values.dtype == object:
-            known &= np.not_equal(values, None) & (values != b"")  # type: ignore[call-overload]
+            known &= (values != np.array(None)) & (values != b"")
     if values.ndim == 1 or (len(values) == 1 and own_ids is None):
         values, known = values.reshape(-1, 1), known.reshape(-1, 1)
     if ids is not None and own_ids is not None:

@@ -46,7 +46,7 @@ class Problem:
         sample_weight: Any = None,
         class_weight: ClassWeight = None,
     ) -> None:
-        _check_options(criterion, weights, scale)
+        check_options(criterion, weights, scale)
         self.criterion, self.weights, self.scale = criterion, weights, scale
         given = as_stack(kernels)
         y = criterion.default_y(given.size) if y is None else y
@@ -119,7 +119,7 @@ class Problem:
         return conic_program(self, form)
 
 
-def _check_options(criterion: Any, weights: Any, scale: Any) -> None:
+def check_options(criterion: Any, weights: Any, scale: Any) -> None:
     if not isinstance(criterion, Criterion):
         raise InputError(f"criterion must be an object such as mkl.Margin(C=1), not {criterion!r}")
     if not isinstance(weights, WeightSet):

@@ -19,7 +19,7 @@ _ACCURACY = 1e-7
 
 def train(criterion: SaddleCriterion, labels: Labels, stack: Stack, mu: Floats) -> Model:
     goal, inner = Saddle(tuple(criterion.tasks(labels))), Inner(stack.combine(mu))
-    ceiling = infinite_beyond(goal.tasks, np.abs(mu) @ stack.summary.variance)
+    ceiling = infinite_beyond(goal.tasks, float(np.abs(mu) @ stack.summary.variance))
     beta, f = np.zeros((2, len(goal.tasks), stack.size))
     for t, task in enumerate(goal.tasks):
         beta[t], f[t] = inner.start(task)

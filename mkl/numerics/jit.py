@@ -29,7 +29,7 @@ def compiled(function: F) -> F:
 
 def subroutine(function: F) -> F:
     """Compile a function that only loops in the same file call. It is cached inside them."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(F, numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})(function))
 
 
 @cache

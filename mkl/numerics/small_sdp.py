@@ -1,7 +1,7 @@
 """Conic programs in a few variables with one small LMI, through Clarabel's own interface."""
 
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
 import clarabel
@@ -28,6 +28,12 @@ class SmallSDP:
     R: Floats
     radius: float = 0.0
     margins: Floats | float = 0.0
+
+    def in_units(self, T: Floats) -> "SmallSDP":
+        """The same program in z, where x = Tz. Its multipliers are the same."""
+        B = (T.T @ self.B.reshape(len(T), -1)).reshape(self.B.shape)
+        linear = {name: getattr(self, name) @ T for name in ("c", "plane", "signs", "R")}
+        return replace(self, P=T.T @ self.P @ T, B=B, **linear)
 
     def solve(self) -> tuple[Floats, Floats, Floats]:
         """x, and the multipliers of the signs and of the LMI, each within its cone."""

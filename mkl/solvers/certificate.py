@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import dataclass, replace
-from functools import singledispatch
 from itertools import islice
 
 import numpy as np
@@ -51,11 +50,13 @@ def certify(
     if mu.shape != (len(problem.stack),) or not np.isfinite(mu).all():
         raise SolverError(f"the solver must return {len(problem.stack)} finite weights")
     deadline = time.monotonic() + (time_limit or np.inf)
-    return _certify(problem.goal, problem, replace(solution, mu=mu), tol, deadline)
+    goal, solution = problem.goal, replace(solution, mu=mu)
+    if isinstance(goal, Angle):
+        return _certify_angle(goal, problem, solution, tol, deadline)
+    return _certify_saddle(goal, problem, solution, tol, deadline)
 
 
-@singledispatch
-def _certify(
+def _certify_saddle(
     goal: Saddle, problem: Problem, solution: Solution, tol: float, deadline: float
 ) -> Certificate:
     evidence = solution.evidence or _evidence_for(goal, problem, solution.mu, tol, deadline)
@@ -83,8 +84,7 @@ def _evidence_for(
     return own
 
 
-@_certify.register
-def _(
+def _certify_angle(
     goal: Angle, problem: Problem, solution: Solution, tol: float, deadline: float
 ) -> Certificate:
     region = problem.region
@@ -93,24 +93,14 @@ def _(
     objective = goal.value(w)
     if objective < -1e-9:
         raise InputError("no kernel aligns positively with this target; check the target's sign")
-    bound = _alignment_bound(goal, problem, w * objective**2 / (goal.q @ w or 1.0))
-    for attempt in range(3):
-        if relative_gap(bound, objective) <= tol or time.monotonic() > deadline:
-            break
-        if attempt:  # searching tightens the relaxation
-            region.nearest_in_cone(goal.S, goal.q, tol / 100)
-        best = region.nearest_in_relaxation(goal.S, goal.q)
-        bound = min(bound, _alignment_bound(goal, problem, best))
+    bound = region.cosine_bound(goal.S, goal.q, w * float(goal.q @ w / (w @ goal.S @ w)))
+    if relative_gap(bound, objective) > tol and time.monotonic() < deadline:
+        best = region.nearest_in_cone(goal.S, goal.q, tol / 10)
+        bound = min(bound, region.cosine_bound(goal.S, goal.q, best))
     gap = relative_gap(bound, objective, 1e-9)
     return Certificate(
         _weights(problem, w), objective, max(bound, objective), gap, solution.iterations
     )
-
-
-def _alignment_bound(goal: Angle, problem: Problem, v: Floats) -> float:
-    """For any v and any w of the region, qᵀw ≤ ‖v‖‖w‖ + (q − Sv)ᵀw, and ‖w‖ ≥ 1 in the norm of S."""
-    reached = goal.S @ v
-    return float(max(v @ reached, 0) ** 0.5 + max(problem.region.support(goal.q - reached), 0))
 
 
 def _weights(problem: Problem, w: Floats) -> Floats:

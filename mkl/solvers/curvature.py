@@ -29,7 +29,7 @@ def curvature(tasks: Sequence[Task], point: Point, products: Products, among: In
         if len(free) > (task.total is not None):
             H += _hessian(products.at(among, t, free), point.inner.factor(task, free), task)
     along = H @ w
-    return _less_outer(H, along, max(2 * abs(point.value), along @ w) or 1.0)
+    return _less_outer(H, along, max(2 * abs(point.value), float(along @ w)) or 1.0)
 
 
 def _hessian(Q: Floats, factor: Factor, task: Task) -> Floats:

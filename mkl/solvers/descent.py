@@ -50,7 +50,7 @@ class Descent:
         self._accuracy = accuracy
         inner = Inner(stack.combine(mu), self._deadline)
         point = Point(w, inner, *self._first_beta(mu, inner))
-        ceiling = infinite_beyond(self._tasks, np.abs(mu) @ stack.summary.variance)
+        ceiling = infinite_beyond(self._tasks, float(np.abs(mu) @ stack.summary.variance))
         return point if self._solve(point, ceiling).value <= ceiling else None
 
     def run(self, point: Point) -> Iterator[Evidence]:
@@ -128,7 +128,7 @@ class Descent:
 
     def _solve(self, point: Point, ceiling: float = np.inf) -> Point:
         """Improve β in place, giving up once the value passes `ceiling`."""
-        values = [0.0] + [*map(Task.dual, self._tasks[1:], point.beta[1:], point.f[1:])]
+        values = [0.0, *map(Task.dual, self._tasks[1:], point.beta[1:], point.f[1:])]
         penalty = self._region.penalty(point.w)
         for t, task in enumerate(self._tasks):
             room = ceiling - penalty - (sum(values) - values[t])

@@ -106,6 +106,8 @@ class Inner:
                 rows, change = task.rows, self._linear_step(task, up[task.rows])
                 beta[rows] += change
             elif self._thin:
+                if self._thin.unbounded(task, beta, f, ceiling):
+                    return np.inf
                 rows = np.flatnonzero((up >= bottom) | (down <= top))
                 if self._thin.takes(rows):
                     rows, change = self._thin.step(task, rows, beta, f, violation, tolerance)
@@ -135,15 +137,14 @@ class Inner:
         if n <= _WHOLE_UP_TO:
             return task.rows
         urge = np.maximum(rise, fall)
-        count = (
-            np.count_nonzero(urge >= violation / 2)
-            + np.count_nonzero(np.isfinite(rise + fall)) // 2
-        )
+        free = np.isfinite(rise + fall)
+        count = int(np.count_nonzero(urge >= violation / 2) + np.count_nonzero(free) // 2)
+
         count = min(count + count // 4 + 64, self.K.largest_block)
         if count >= 0.9 * n and n <= self.K.largest_block:
             return task.rows
         count = min(count, n - 1)
-        urge[np.isfinite(rise + fall)] += violation / 2
+        urge[free] += violation / 2
         for side in rise, fall:  # a pair needs one of each
             ahead = np.argpartition(-side, count // 8)[: count // 8]
             urge[ahead[np.isfinite(side[ahead])]] = np.inf
@@ -162,7 +163,7 @@ class Inner:
         program = BoxQP(H, slope, x, lo, hi, task.epsilon)
         if not program.by_pairs(tolerance, 4 * n + 100):
             # Pairs go on for as long as pivoting would take, so at worst the time is doubled.
-            free = np.count_nonzero(is_free(x, lo, hi, task.epsilon))
+            free = int(is_free(x, lo, hi, task.epsilon).sum())
             if not program.by_pairs(tolerance, free**3 // (20 * n)):
                 program.by_pivots(tolerance)
         beta[rows] = x

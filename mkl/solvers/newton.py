@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import singledispatchmethod
 from typing import ClassVar
 
 import numpy as np
@@ -11,7 +10,6 @@ import numpy as np
 from mkl.arrays import Floats
 from mkl.formulations.angle import Angle
 from mkl.formulations.problem import Problem
-from mkl.formulations.saddle import Saddle
 from mkl.formulations.weights.base import Region
 from mkl.solvers.descent import Descent
 from mkl.solvers.inner import inseparable
@@ -40,14 +38,9 @@ class Newton:
 
     def solve(self, problem: Problem, tol: float, time_limit: float | None) -> Solution:
         deadline = np.inf if time_limit is None else time.monotonic() + time_limit
-        return self._solve(problem.goal, problem.region, tol, deadline)
-
-    @singledispatchmethod
-    def _solve(self, goal: Angle, region: Region, tol: float, deadline: float) -> Solution:
-        return Solution(region.space.mu(region.nearest_in_cone(goal.S, goal.q, tol)), 1)
-
-    @_solve.register
-    def _(self, goal: Saddle, region: Region, tol: float, deadline: float) -> Solution:
+        goal, region = problem.goal, problem.region
+        if isinstance(goal, Angle):  # a quadratic, so one step solves it
+            return Solution(region.space.mu(region.nearest_in_cone(goal.S, goal.q, tol)), 1)
         descent = Descent(goal, region, tol, deadline, self.products)
         mark, marked = np.inf, 0
         for step, evidence in enumerate(descent.run(self._first_point(descent, region))):
@@ -64,7 +57,7 @@ class Newton:
         return Solution(region.space.mu(evidence.w), step, evidence)
 
     def _first_point(self, descent: Descent, region: Region) -> Point:
-        """If any weights separate the classes, uniform ones do: their kernel has the widest range."""
+        """If any weights separate the classes, uniform ones do: they span the widest range."""
         if self.start is not None:
             point = descent.begin(region.admit(region.space.w(self.start)), 3e-4)
             if point:

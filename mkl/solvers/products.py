@@ -35,7 +35,7 @@ class Products:
         return forms[space.live] / (2 * space.r)
 
     def _add(self, kernels: Indices, change: Floats) -> None:
-        if len(rows := change.any(axis=0).nonzero()[0]):
+        if len(rows := np.nonzero(change.any(axis=0))[0]):
             self._space.stack.add_products(kernels, rows, change.take(rows, axis=1), self._Q)
 
     def rescale(self, factors: Floats) -> None:

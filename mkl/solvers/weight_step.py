@@ -44,18 +44,21 @@ class Stepper:
         for _ in range(_TRIALS):
             x = region.step(w, u, H + np.diag(self.damping * metric), among)
             d = (x - w)[among]
-            gain = u[among] @ d - 0.5 * d @ H @ d + region.penalty(w) - region.penalty(x)
+            gain = float(u[among] @ d - 0.5 * d @ H @ d) + region.penalty(w) - region.penalty(x)
             hoped = gain / (1 + abs(gain) / size)  # the model is of −1/J
             self.failures += hoped < 1e-7 * gap**2 * size  # a smooth J would promise about gap²
             if not hoped > -noise or not d.any():
-                self.damping = min(10 * max(self.damping, 1e-6), 1.0)
-                break
+                if self.damping > 1e3:  # even a gradient step is of no use
+                    self.damping = 1.0
+                    break
+                self.damping = 30 * max(self.damping, 1e-2)
+                continue
             trial = self.evaluate(point, x, point.value + 5 * hoped + 9 * noise)
             rise = trial.value - point.value
             if 0.8 * last_rise < rise < accuracy * size:
                 break  # a rise that shorter steps do not shrink is error in point.value
             ratio = (2 * noise - rise) / (hoped + 2 * noise)
-            self._adapt(ratio, 2 * gain / (d * d @ metric))
+            self._adapt(ratio, 2 * gain / float(d * d @ metric))
             if ratio > 0:
                 return trial
             if time.monotonic() > self.deadline:

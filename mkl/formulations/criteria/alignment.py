@@ -1,4 +1,4 @@
-"""Kernel-target alignment: classical (Cristianini et al., 2002) or centred (Cortes et al., 2012)."""
+"""Alignment: classical (Cristianini et al., 2002) or centred (Cortes et al., 2012)."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
@@ -60,6 +60,8 @@ class Alignment(Criterion):
         stack, live = space.stack, space.live
         scale = 1 / (space.r * stack.size**0.5)
         q = self.inner_products(stack, labels)[live] * scale
+        if np.abs(q).max() < 1e-12:
+            raise InputError("every kernel has alignment 0 with the labels; try other kernels")
         scale *= stack.units[live]
         return Angle(
             stack.gram(self.center)[np.ix_(live, live)] * scale * scale[:, None], q, self.center

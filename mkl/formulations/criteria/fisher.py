@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from mkl.arrays import Floats
+from mkl.arrays import Array, Floats
 from mkl.formulations.criteria.base import SaddleCriterion, require_positive
 from mkl.formulations.criteria.regression import least_squares
 from mkl.formulations.labels import Column, Labels
@@ -54,7 +54,7 @@ def _class_scores(labels: Labels) -> Floats:
 
 
 def _discriminants(
-    scores: Floats, targets: Floats, members: Floats, weights: Floats
+    scores: Floats, targets: Floats, members: Array, weights: Floats
 ) -> tuple[Floats, Floats]:
     """Each class's log posterior, up to a shared term, as an affine function of the scores.
 
@@ -64,6 +64,11 @@ def _discriminants(
     priors = members @ weights
     means = (members * weights) @ scores.T / priors[:, None]
     total = (scores * weights) @ targets.T
-    within = (total + total.T) / 2 - (means.T * priors) @ means
-    A = means @ np.linalg.pinv(within + 1e-14 * total.trace() * np.eye(len(total)), hermitian=True)
+    values, vectors = np.linalg.eigh(total + total.T)
+    varying = values > 1e-9 * values[-1]  # c classes differ in at most c − 1 directions
+    whiten = vectors[:, varying] / np.sqrt(values[varying] / 2)
+    centres = means @ whiten
+    within = np.eye(whiten.shape[1]) - (centres.T * priors) @ centres
+    values, vectors = np.linalg.eigh(within)
+    A = centres @ (vectors / np.maximum(values, 1e-12)) @ vectors.T @ whiten.T
     return A, np.log(priors) - 0.5 * (A * means).sum(axis=1)

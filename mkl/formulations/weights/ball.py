@@ -6,6 +6,7 @@ So a step is found in the dual, where there are no constraints.
 
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -16,6 +17,16 @@ from mkl.threads import blas_threads
 
 _DUAL_STEPS = 400
 _DIRECT_UP_TO = 400
+
+
+@dataclass(frozen=True)
+class _Support:
+    """A value, its gradient x, and its Hessian diag(rates) + Σ factor · v vᵀ over `outer`."""
+
+    value: float
+    x: Floats
+    rates: Floats
+    outer: tuple[tuple[float, Floats], ...] = ()
 
 
 class Ball(Region):
@@ -34,46 +45,58 @@ class Ball(Region):
     def support(self, u: Floats) -> float:
         return float(u @ self.preferred(u)[0]) if u.max() > 0 else 0.0
 
+    def _rounded(self, u: Floats, tip: float) -> _Support:
+        """σ, made quadratic below `tip`, or Newton steps would be caught at its apex."""
+        if u.max() <= 0:
+            return _Support(0.0, 0 * u, 0 * u)
+        x, rates = self.preferred(u)
+        value, along = float(u @ x), rates * u
+        t = min(value / tip, 1.0)
+        outer = ((-t / float(along @ u), along), *[(1 / tip, x)] * (t < 1))
+        return _Support(t * (value - t * tip / 2), t * x, t * rates, outer)
+
     def step(self, w: Floats, u: Floats, H: Floats, among: Indices) -> Floats:
         """Newton's method on ½dᵀHd + wᵀHd + σ(u − Hd), which is least at the step d."""
-        if u.max() <= 0:
+        if not (tip := float(u @ w) / 10) > 0:
             return w
-        d, slope, value = np.zeros(self.size), u, self.support(u)
+        d, slope, at = np.zeros(self.size), u, self._rounded(u, tip)
+        value = at.value
         for _ in range(_DUAL_STEPS):
-            x, rates = self.preferred(slope)
-            residual, bent = x - w - d, H @ (x - w)
+            residual, bent = at.x - w - d, H @ (at.x - w)
             pushed = bent - (u - slope)  # H residual
             # The model's duality gap is ½ residualᵀ H residual; compare it with the gain.
-            if residual @ pushed <= max(1e-6 * (u - bent / 2) @ (x - w), 1e-26 * abs(value)):
+            gain = float((u - bent / 2) @ (at.x - w))
+            if residual @ pushed <= max(1e-6 * gain, 1e-26 * abs(value)):
                 break
-            move = residual - _correction(H, rates, slope, pushed)
+            move = residual - _correction(H, at, pushed)
             bent, length = H @ move, 1.0
             while length > 1e-12:
                 trial = slope - length * bent
-                reached = self.support(trial) + (u - trial) @ (w + 0.5 * (d + length * move))
-                enough = value - 0.1 * length * (pushed @ move) + 1e-14 * abs(value)
-                if trial.max() > 0 and reached <= enough:
+                there = self._rounded(trial, tip)
+                reached = there.value + float((u - trial) @ (w + 0.5 * (d + length * move)))
+                if reached <= value - 0.1 * length * (pushed @ move) + 1e-14 * abs(value):
                     break
                 length /= 3
             else:
                 break
-            d, slope, value = d + length * move, trial, reached
-        return x
+            d, slope, at, value = d + length * move, trial, there, reached
+        return self.admit(at.x)
 
 
-def _correction(H: Floats, rates: Floats, u: Floats, pushed: Floats) -> Floats:
-    """Solve (I + ∇²σ H) z = ∇²σ pushed, among the weights that respond to u at all.
-
-    ∇²σ = D − D u uᵀ D / uᵀDu, with D = diag(rates).
-    """
-    z, active = np.zeros(len(u)), np.flatnonzero(rates * H.diagonal() > 1e-3 / len(u))
+def _correction(H: Floats, at: _Support, pushed: Floats) -> Floats:
+    """Solve (I + ∇²σ H) z = ∇²σ pushed, among the weights that respond to u at all."""
+    z, active = np.zeros(len(H)), np.flatnonzero(at.rates * H.diagonal() > 1e-3 / len(H))
+    if len(at.outer) > 1:
+        active = np.flatnonzero(at.x)
     if not len(active):
         return z
-    weight, along, rates = rates @ (u * u), (rates * u)[active], rates[active]
-    H, pushed = H if len(active) == len(u) else H[np.ix_(active, active)], pushed[active]
-    A = blas.dger(-1 / weight, along @ H, along, a=(rates[:, None] * H).T, overwrite_a=True).T
+    H, pushed = H if len(active) == len(H) else H[np.ix_(active, active)], pushed[active]
+    A, b = at.rates[active, None] * H, at.rates[active] * pushed
+    for factor, v in at.outer:
+        A = blas.dger(factor, v[active] @ H, v[active], a=A.T, overwrite_a=True).T
+        b += factor * (v[active] @ pushed) * v[active]
     A.flat[:: len(A) + 1] += 1
-    z[active] = _solve(A, rates * pushed - along * (along @ pushed / weight))
+    z[active] = _solve(A, b)
     return z
 
 

@@ -69,9 +69,13 @@ class Region(ABC):
         """The v that minimises ½vᵀSv − qᵀv over the multiples of the region's points."""
         raise NotImplementedError
 
-    def nearest_in_relaxation(self, S: Floats, q: Floats) -> Floats:
-        """The same over the larger cone that `support` knows, where it gives the best bound."""
-        return self.nearest_in_cone(S, q, 0.0)
+    def cosine_bound(self, S: Floats, q: Floats, v: Floats) -> float:
+        """An upper bound on qᵀw / ‖w‖ in the norm of S, which is tight if v is the nearest.
+
+        For any v, qᵀw ≤ ‖v‖‖w‖ + (q − Sv)ᵀw. It rests on ‖w‖ ≥ 1 over the region.
+        """
+        reached = S @ v
+        return float(max(float(v @ reached), 0) ** 0.5 + max(self.support(q - reached), 0))
 
     def cone_constraints(self, w: Any) -> list[Any]:
         """cvxpy constraints that make w a non-negative multiple of a point of the region."""

@@ -15,7 +15,8 @@ from mkl.formulations.weights.base import Coordinates
 from mkl.numerics.cholesky import try_factorise
 from mkl.numerics.lanczos import lanczos
 
-_LANCZOS_STEPS = 14
+_LANCZOS_STEPS = 16
+_MOST_KEPT = 32
 _FRESH = 3  # directions that one search adds to V, at most
 _MARGIN = 1.05  # Lanczos sees a little less than the whole violation
 
@@ -26,7 +27,7 @@ class LMI:
     def __init__(self, space: Coordinates) -> None:
         self._space, self._stack = space, space.stack.given.condensed
         m, n = len(space.live), self._stack.size
-        self._keep = int((2 * m) ** 0.5) + 1
+        self._keep = int((2 * m) ** 0.5) + 2
         self._random = np.random.default_rng(0)
         self._set_base(np.full(m, 1 / m))
         self._V, self._KV = np.zeros((0, n)), np.zeros((m, 0, n))
@@ -59,9 +60,8 @@ class LMI:
     def shortfall(self, w: Floats) -> float:
         """A share of uniform weights that makes w feasible. Cuts w off if it is not."""
         uniform, share, steps = np.full(len(w), 1 / len(w)), 0.0, _LANCZOS_STEPS
-        values, vectors = np.linalg.eigh(self.restricted(w))
-        active = min(np.count_nonzero(values < 1e-2) + 2, max(len(w) + 2, 8), 32)
-        least = vectors[:, : max(self._keep, active)].T
+        # Keep the directions in which K(w) is least; ever more of them, so that none cycles.
+        least = np.linalg.eigh(self.restricted(w))[1][:, : self._keep].T
         self._V, self._KV = least @ self._V, least @ self._KV
         while share < 1:
             K = _shift(self._stack.matrix(self._mu(w + share * (uniform - w))), self._delta)
@@ -72,6 +72,7 @@ class LMI:
                 rest = (1 - wanted) / (1 - share)
                 blas.daxpy(self._base.ravel(), blas.dscal(rest, K.ravel()), a=1 - rest)
             if self._proves(K, self._delta / 100):
+                self._keep += bool(wanted > 1e-8 and self._keep < _MOST_KEPT)
                 return float(wanted)
             share, steps = max(wanted, 1e-12 * steps**2), min(2 * steps, 400)
         return 1.0

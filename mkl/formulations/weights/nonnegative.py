@@ -91,4 +91,4 @@ def _power_norm(x: Any, p: float) -> Any:
 
     if not 1 + 2**-16 < p < 2**16:  # cvxpy's fraction for p would round to an end
         return cp.norm1(x) if p < 2 else cp.norm_inf(x)
-    return cp.pnorm(x, p, max_denom=2**16)
+    return cp.pnorm(x, p, max_denom=2**16)  # type: ignore[arg-type]

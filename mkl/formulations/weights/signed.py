@@ -53,6 +53,8 @@ class Signed(WeightSet):
 class Spectrahedron(Region):
     """Steps are taken in a relaxation, where the LMI holds on a subspace, and pulled back."""
 
+    _last_cut: tuple[tuple[Floats, float], ...] = ()  # the last step's; often the most exact
+
     @cached_property
     def _lmi(self) -> LMI:
         return LMI(self.space)
@@ -98,34 +100,46 @@ class Spectrahedron(Region):
         plane, lmi, none = np.ones((1, self.size)), self._lmi, np.zeros((0, self.size))
         return SmallSDP(P, c, plane, np.ones(1), self._signs, lmi.B, lmi.offset, none)
 
+    def _solve(self, program: "SmallSDP", size: float) -> tuple[Floats, Floats, float]:
+        """x, and a and b from the multipliers, such that aᵀw + b ≥ 0 over the whole region."""
+        x, signs, Z = program.solve()
+        slope = signs @ self._signs + self._lmi.B.reshape(self.size, -1) @ Z.ravel()
+        return x, size * slope, size * float(np.vdot(Z, self._lmi.offset))
+
     def support(self, u: Floats) -> float:
         """Any multipliers of the LMI give a bound, so it does not rest on Clarabel's status."""
-        R, radius = self._ball
-        size = np.abs(u).max() or 1.0
+        (R, radius), size = self._ball, np.abs(u).max() or 1.0
         P = self.pull / size * np.eye(self.size)
-        program = replace(self._relaxation(P, -u / size), R=R, radius=radius)
-        _, signs, Z = program.solve()
-        lifted = u + size * (signs @ self._signs + np.tensordot(program.B, Z, 2))
-        level, constant = lifted.mean(), size * np.vdot(Z, program.offset)
-        lifted -= level
+        program = replace(self._relaxation(P, (u.mean() - u) / size), R=R, radius=radius)
+        cuts = [self._solve(program, size)[1:], *self._last_cut]
+        return min(self._support_of_ball(u + slope) + constant for slope, constant in cuts)
+
+    def _support_of_ball(self, u: Floats) -> float:
+        """The most of uᵀw − penalty(w) where the ball meets the plane 1ᵀw = 1."""
+        (R, radius), level = self._ball, u.mean()
+        u = u - level
         if self.pull:
-            return float(constant + level + lifted @ lifted / (2 * self.pull))
-        # The most of liftedᵀw where the ball meets the plane 1ᵀw = 1, in coordinates x = Rw.
-        a, normal = R @ lifted / (R * R).sum(axis=1), R.sum(axis=1) / (R * R).sum(axis=1)
+            return float(level + u @ u / (2 * self.pull))
+        a, normal = np.array([R @ u, R.sum(axis=1)]) / (R * R).sum(axis=1)  # in x = Rw
         along = a @ normal / (normal @ normal)
         reach = max(radius**2 - 1 / (normal @ normal), 0) ** 0.5
-        return float(constant + level + along + reach * np.linalg.norm(a - along * normal))
+        return float(level + along + reach * np.linalg.norm(a - along * normal))
 
     def step(self, w: Floats, u: Floats, H: Floats, among: Indices) -> Floats:
         H, u = H + self.pull * np.eye(self.size), u - self.pull * w
         u = u - u.mean()
         size = np.abs(u).max() or 1.0
 
+        values, vectors = np.linalg.eigh(H / size)
+        units = vectors / np.sqrt(np.maximum(values, 1))  # Clarabel fails on a steep quadratic
+
         def solve() -> Floats:
             program = self._relaxation(H / size, -u / size)
             moved = self._lmi.restricted(w)
             around = replace(program, level=np.zeros(1), offset=moved, margins=self._signs @ w)
-            return w + around.solve()[0]
+            d, slope, constant = self._solve(around.in_units(units), size)
+            self._last_cut = ((slope, constant),)
+            return w + units @ d
 
         def gain(x: Floats) -> float:
             return float(u @ (x - w) - 0.5 * (x - w) @ H @ (x - w))
@@ -133,21 +147,32 @@ class Spectrahedron(Region):
         x = self._refine(solve, gain, 0.3, w)
         if np.linalg.norm(self._ball[0] @ x) > max(self._ball[1], _UNBOUNDED):
             raise _unbounded()
-        return x
+        # J can be very steep at the boundary, so a long step stops a little short.
+        return x - 0.01 * min(np.abs(x - w).max(), 1.0) * (x - w)
 
-    def nearest_in_relaxation(self, S: Floats, q: Floats) -> Floats:
+    def _nearest_in_relaxation(self, S: Floats, q: Floats) -> tuple[Floats, Floats]:
+        """v, and an a such that aᵀw ≥ 0 over the cone."""
         size = np.abs(q).max() or 1.0
         program = self._relaxation(S, -q / size)
         B = program.B + program.offset  # δ grows with the weights' sum
         cone = replace(program, plane=program.R, level=np.zeros(0), B=B, offset=0 * B[0])
-        return size * cone.solve()[0]
+        v, slope, constant = self._solve(cone, size)
+        return size * v, slope + constant
+
+    def cosine_bound(self, S: Floats, q: Floats, v: Floats) -> float:
+        """qᵀw ≤ (q + a)ᵀw, and the multipliers' a leaves next to nothing of q + a − Sv."""
+        v, slope = self._nearest_in_relaxation(S, q)
+        rest = self._support_of_ball(q + slope - S @ v)
+        return float(max(float(v @ S @ v), 0) ** 0.5 + max(rest, 0))
 
     def nearest_in_cone(self, S: Floats, q: Floats, tol: float) -> Floats:
         def cosine(w: Floats) -> float:
             return float(q @ w / (w @ S @ w) ** 0.5)
 
-        w = self._refine(lambda: self.nearest_in_relaxation(S, q), cosine, tol / 10, self.uniform())
-        return w * max(q @ w, 0) / (w @ S @ w)
+        w = self._refine(
+            lambda: self._nearest_in_relaxation(S, q)[0], cosine, tol / 10, self.uniform()
+        )
+        return w * max(float(q @ w), 0) / (w @ S @ w)
 
     def _refine(
         self,

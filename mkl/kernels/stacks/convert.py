@@ -78,7 +78,7 @@ def split(kernels: Any) -> tuple[list[str] | None, Array | list[Any]]:
 def as_numbers(matrix: Any, what: str) -> Array:
     """An array that our loops can read: the caller's own memory, wherever its type allows."""
     if isinstance(matrix, np.ma.MaskedArray):
-        matrix = matrix.astype(float).filled(np.nan)
+        matrix = np.ma.filled(matrix.astype(float), np.nan)
     try:
         array = np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix)
         if array.dtype in DTYPES:

@@ -68,7 +68,9 @@ class InterleavedStack(StoredStack):
         if np.count_nonzero(mu) < len(mu) / 8:
             super().combine_rows(mu, rows, out)
         else:
-            in_parallel(lambda part: _combine(X, mu, rows[part], out), len(rows), len(rows) * X[0].size)
+            in_parallel(
+                lambda part: _combine(X, mu, rows[part], out), len(rows), len(rows) * X[0].size
+            )
 
 
 @compiled

@@ -32,16 +32,18 @@ def table_of(matrices: Array | Sequence[Array]) -> Indices:
     )
 
 
-@intrinsic
-def _pointer(context: Any, address: Any) -> Any:
+def _as_pointer(context: Any, address: Any) -> Any:
     def generate(target: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.inttoptr(arguments[0], target.get_value_type(types.voidptr))
 
     return types.voidptr(address), generate
 
 
+_pointer: Any = intrinsic(_as_pointer)
+
+
 @subroutine
-def _row(table: Indices, i: int, j: int, spare: int, n: int) -> Floats:
+def _row(table: Indices, i: int, j: int, spare: Any, n: int) -> Floats:
     """Row j of matrix i as contiguous float64: in place if it is so, else copied to `spare`."""
     start, stride, kind = table[i, 0] + j * table[i, 1], table[i, 2], table[i, 3]
     if kind == 0 and stride == 8:

@@ -80,7 +80,7 @@ class StoredStack(Stack):
         return self.combine(mu).whole()
 
     def rounding_noise(self, mu: Floats) -> float:
-        used = np.flatnonzero(mu)
+        used = np.flatnonzero(mu).tolist()
         return float(sum(abs(mu[i]) * definite.rounding_noise(self.matrices[i]) for i in used))
 
     def gram(self, center: bool) -> Floats:
@@ -151,7 +151,7 @@ class CachedRows(Combination):
             return
         # Name the kernel that adds the most negative eigenvalue. Noise is left out of that.
         worst = (np.inf, "learned", 0.0, 0.0)
-        for i in np.flatnonzero(self._mu):
+        for i in np.flatnonzero(self._mu).tolist():
             smallest, largest = definite.extreme_eigenvalues(stack.kernel(i))
             excess = smallest + definite.rounding_noise(stack.matrices[i])
             worst = min(worst, (abs(self._mu[i]) * excess, stack.names[i], smallest, largest))

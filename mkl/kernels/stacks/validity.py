@@ -41,12 +41,12 @@ def require_valid(
         sound &= diagonals.min(axis=1) >= -rounding
         variance = diagonals.sum(axis=1) / n - sums.sum(axis=1) / n**2
         sound &= (variance >= -rounding) & np.isfinite(variance)
-    for i in np.flatnonzero(~sound):
+    for i in np.flatnonzero(~sound).tolist():
         _examine(matrices[i], names[i], ids, variance[i])
 
 
 def _examine(given: Array, name: str, ids: Array | None, variance: float) -> None:
-    def entry(row: int, column: int) -> str:
+    def entry(row: int | np.integer, column: int | np.integer) -> str:
         where = f"row {row}, column {column}"
         return where if ids is None else f'{where} (samples "{ids[row]}" and "{ids[column]}")'
 
@@ -77,7 +77,7 @@ def _examine(given: Array, name: str, ids: Array | None, variance: float) -> Non
     j, k = np.unravel_index(asymmetry.argmax(), K.shape)
     if asymmetry[j, k] > rounding:
         raise InputError(
-            f'kernel "{name}" is not symmetric: {K[j, k]:.6g} at {entry(int(j), int(k))}, but '
+            f'kernel "{name}" is not symmetric: {K[j, k]:.6g} at {entry(j, k)}, but '
             f"{K[k, j]:.6g} across the diagonal; order rows and columns alike, or pass "
             "--repair clip (in Python, use mkl.kernels.Preparation) to average the two"
         )

@@ -1,0 +1,144 @@
+import _thread
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import mkl
+from mkl.solvers.curvature import curvature
+from mkl.solvers.descent import Descent
+from mkl.solvers.products import Products
+from problems.random_problems import random_problem
+from tests.samples import sample
+
+K, y = sample()
+CRITERIA = st.sampled_from(
+    [mkl.Margin(), mkl.Margin(5, "squared_hinge"), mkl.Fisher(), mkl.Alignment(), mkl.SVR()]
+)
+
+
+@pytest.mark.parametrize("criterion", [mkl.Margin(), mkl.Ridge(), mkl.Ridge(1, False), mkl.SVR()])
+def test_the_gradient_and_curvature_are_those_of_finite_differences(criterion):
+    problem, w, h = mkl.Problem(K, y, criterion), np.array([0.4, 0.1, 0.2, 0.3]), 1e-6
+
+    def at(w):
+        products = Products(problem.region.space, 1)
+        point = Descent(problem.goal, problem.region, 1e-9, products=products).begin(w, 1e-13)
+        u = products.update(point.beta)
+        return point.value, u, curvature(problem.goal.tasks, point, products, np.arange(4))
+
+    J, u, model = at(w)
+    pairs = [(at(w + step), at(w - step)) for step in h * np.eye(4)]
+    np.testing.assert_allclose([(b[0] - a[0]) / (2 * h) for a, b in pairs], u, rtol=1e-6)
+    H = np.array([(b[1] - a[1]) / (2 * h) for a, b in pairs])
+    np.testing.assert_allclose(model, H - np.outer(H @ w, H @ w) / (2 * J), atol=1e-5 * H.max())
+
+
+@given(st.integers(0, 999), CRITERIA, st.sampled_from([mkl.NonNegative(), mkl.Signed()]))
+def test_rescaling_and_reordering_change_no_prediction(seed, criterion, weights):
+    random = np.random.default_rng(seed)
+    kernels, samples = random.permutation(4), random.permutation(len(y))
+    labels = np.where(np.arange(len(y)) < 60, y, np.nan)
+    moved = (K * 10 ** random.uniform(-6, 6, (4, 1, 1)))[kernels][:, samples][:, :, samples]
+    plain = mkl.learn(K, labels, criterion, weights, tol=1e-7)
+    fit = mkl.learn(moved, labels[samples], criterion, weights, tol=1e-7)
+    np.testing.assert_allclose(
+        fit.decision_function(), plain.decision_function()[samples], atol=5e-3
+    )
+
+
+@given(st.integers(0, 999), CRITERIA, st.floats(1e-4, 0.5))
+def test_no_bound_passes_the_optimum_and_signed_is_never_worse(seed, criterion, tol):
+    X = np.random.default_rng(seed).normal(size=(4, 30, 3))
+    kernels = (X @ X.transpose(0, 2, 1) + 1) ** np.arange(1, 5)[:, None, None]
+    labels, sign = X[1, :24, 0] > np.median(X[1, :24, 0]), -1 if criterion == mkl.Alignment() else 1
+    optima = []
+    for weights in mkl.NonNegative(), mkl.Signed():
+        rough = mkl.learn(kernels, labels, criterion, weights, tol=tol)
+        optima.append(sign * mkl.learn(kernels, labels, criterion, weights, tol=1e-6).objective)
+        slack = 1e-6 * abs(optima[-1])
+        assert sign * rough.bound - slack <= optima[-1] <= sign * rough.objective + slack
+    assert optima[1] <= optima[0] + slack
+
+
+def test_awkward_problems_converge_unless_they_have_no_hard_margin():
+    refusals = []
+    for seed in range(150):
+        try:
+            assert random_problem(seed, largest=60).learn().converged
+        except mkl.InputError as error:
+            refusals.append(str(error))
+    assert len(refusals) < 15
+    assert all("no hard margin" in refusal for refusal in refusals)
+
+
+def test_a_working_set_of_kernels_reaches_the_optimum_of_the_lp():
+    """With a kernel for each column, MKL's hard margin is the ℓ1 one: J = ½‖w‖₁²."""
+    from scipy.optimize import linprog
+
+    X = np.random.default_rng(0).normal(size=(40, 400))
+    signs = np.sign(X[:, 0] + X[:, 1])
+    A = -signs[:, None] * np.column_stack([X, -X, np.ones(40), -np.ones(40)])
+    norm = linprog(np.r_[np.ones(800), 0, 0], A, -np.ones(40)).fun
+    fit = mkl.learn(X.T[:, :, None] * X.T[:, None], signs, mkl.Margin(np.inf), scale="none")
+    assert fit.bound <= norm**2 / 2 <= fit.objective <= fit.bound * 1.0001
+
+
+@pytest.mark.parametrize("weights", [mkl.NonNegative(), mkl.NonNegative(2), mkl.Signed()])
+@pytest.mark.parametrize(
+    "criterion", [mkl.Margin(), mkl.Margin(1, "squared_hinge"), mkl.SVR(), mkl.Fisher()]
+)
+def test_a_path_has_the_optima_of_cold_fits_in_the_order_given(criterion, weights):
+    Cs = [10, 0.01, 1, 1000, 0.1]
+    for C, fit in zip(Cs, mkl.path(K, y, Cs, criterion, weights), strict=True):
+        cold = mkl.learn(K, y, fit.problem.criterion, weights)
+        assert fit.C == C
+        assert fit.objective == pytest.approx(cold.objective, rel=1e-4)
+
+
+@pytest.mark.parametrize("criterion", [mkl.Margin(), mkl.OneClass(), mkl.Ridge(1, False)])
+def test_a_warm_start_at_the_optimum_takes_no_step(criterion):
+    first = mkl.learn(K, y, criterion, tol=1e-6)
+    assert mkl.learn(K, y, criterion, warm_start=first).iterations == 0
+
+
+@given(CRITERIA, CRITERIA | st.just(mkl.OneClass()), st.booleans())
+def test_a_warm_start_from_any_other_fit_reaches_the_same_optimum(criterion, other, signed):
+    earlier = mkl.learn(K, y[::-1], other, mkl.Signed() if signed else mkl.NonNegative())
+    warm, cold = (
+        mkl.learn(K, y[:50], criterion, warm_start=earlier),
+        mkl.learn(K, y[:50], criterion),
+    )
+    assert warm.objective == pytest.approx(cold.objective, rel=1e-4)
+
+
+def test_a_fit_that_runs_out_of_time_says_so_and_its_bounds_hold():
+    with pytest.warns(mkl.ConvergenceWarning, match="time_limit"):
+        fit = mkl.learn(
+            K, y, tol=1e-12, time_limit=1e-9, progress=lambda *_: threading.Event().wait(0.01)
+        )
+    assert not fit.converged
+    assert fit.bound < mkl.learn(K, y).objective < fit.objective
+
+
+def test_an_interrupt_ends_the_fit_and_gives_blas_its_threads_back():
+    with threadpool_limits(2):
+        before = threadpool_info()
+        with pytest.raises(KeyboardInterrupt):
+            mkl.learn(K, y, progress=lambda *_: _thread.interrupt_main())
+        assert threadpool_info() == before
+
+
+def test_it_needs_neither_cvxpy_nor_scikit_learn():
+    script = (
+        "import sys, numpy as np, mkl; X = np.random.default_rng(0).normal(size=(3, 20, 4))\n"
+        "for c in mkl.Margin(), mkl.Alignment():\n"
+        "    mkl.learn(X @ X.transpose(0, 2, 1), X[0, :, 0] > 0, c, mkl.Signed()).predict()\n"
+        "assert not {'cvxpy', 'sklearn'} & set(sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
