@@ -19,7 +19,7 @@ from mkl.numerics.boxqp import is_free
 
 _STEPS = 60
 _SHRINK = 0.1  # the share of the violation that one proximal step aims to leave
-_DENSE = 1.5  # times the rank: so few samples are left to the dense method
+_DENSE = 3  # times the rank: so few samples are left to the dense method
 _FEW = 500  # samples, which are left to it at any rank
 _THINNING = 6  # a cold start first solves for one sample in this many
 
@@ -30,6 +30,7 @@ class ProximalSteps:
     def __init__(self, K: Thin, shift: float, deadline: float) -> None:
         self._K, self._shift, self._deadline = K, shift, deadline
         self.sigma = 0.0  # of the last step
+        self._least = 0.0
 
     def takes(self, rows: Indices) -> bool:
         """Whether these are too many for a dense method, which would need no σ."""
@@ -42,20 +43,32 @@ class ProximalSteps:
         """Update β on the samples near enough to moving. Returns those that moved, and how far."""
         before, tau = beta[rows], task.tau[rows] + self._shift
         aim = max(_SHRINK * violation, 0.3 * tolerance)
-        self.sigma = max(aim / self._typical(task, beta, violation) - tau.min(), 0.0)
+        wanted = max(aim / self._typical(task, beta, violation), self._least)
+        self.sigma = max(wanted - tau.min(), 0.0)
         total = None if task.total is None else float(before.sum())
         part = Task(task.c[rows], task.lo[rows], task.hi[rows], tau, task.epsilon, total)
         problem = _Problem(self._K, rows, part.near(before, self.sigma), self._deadline)
-        beta[rows] = after = problem.solve(before, f[rows] - self._shift * before, aim / 10)
+        scores = f[rows] - self._shift * before
+        after, solved = problem.solve(before, scores, aim / 10)
+        self._least = self._least / 4 if solved else 10 * wanted  # a larger σ is easier
+        beta[rows] = after = after if solved else problem.best_between(before, scores, after)
         moved = np.flatnonzero(after != before)
         return rows[moved], (after - before)[moved]
+
+    def unbounded(self, task: Task, beta: Floats, f: Floats, ceiling: float) -> bool:
+        """Whether a multiple of a hard margin's β passes the ceiling. Steps would not get there."""
+        if not task.is_hard or not beta.any():
+            return False
+        rounding = 1e-15 * self._K.diagonal * np.abs(beta).sum() ** 2
+        return bool(task.gain(beta) ** 2 > 2 * ceiling * max(beta @ f, rounding) > 0)
 
     def _typical(self, task: Task, beta: Floats, violation: float) -> float:
         """The size of a non-zero β."""
         if beta.any():
             return float(np.abs(beta).sum() / np.count_nonzero(beta))
         room = float(np.maximum(task.hi, -task.lo)[task.rows].mean())
-        return room if np.isfinite(room) else violation / (self._K.diagonal + self._shift)
+        alone = violation / (self._K.diagonal + self._shift or 1.0)  # if samples were orthogonal
+        return min(room, 10 * alone) if np.isfinite(room) else alone
 
 
 @dataclass(frozen=True)
@@ -67,8 +80,8 @@ class _Problem:
     task: Task
     deadline: float
 
-    def solve(self, alpha: Floats, f: Floats, tolerance: float) -> Floats:
-        """A feasible β whose slopes are right to `tolerance`, from a start α and its f."""
+    def solve(self, alpha: Floats, f: Floats, tolerance: float) -> tuple[Floats, bool]:
+        """A feasible β from a start α and its f, and whether its slopes are within `tolerance`."""
         task, bias = self.task, 0.0
         if not alpha.any() and not task.total and len(alpha) > _THINNING * max(self.K.rank, _FEW):
             alpha = self._coarse(f, tolerance)
@@ -80,7 +93,11 @@ class _Problem:
             step, rise = self._newton(alpha, beta, free)
             change = self._times(step)
             slope = float(alpha @ change) + (task.total or 0.0) * rise
-            length = self._length(task.c - f - bias, change + rise, slope, float(step @ change))
+            length, shift = 1.0, change + rise
+            if (
+                np.abs(shift).max() > tolerance / 100
+            ):  # below that, the search would follow rounding
+                length = self._length(task.c - f - bias, shift, slope, float(step @ change))
             if length < 1:
                 alpha, f, bias = alpha + length * step, f + length * change, bias + length * rise
             else:
@@ -88,10 +105,17 @@ class _Problem:
                 # Each sample's slope is off by this much, if α stands for β.
                 off = np.abs(self._response(task.c - f - bias) - alpha) * task.tau
                 if off.max() <= tolerance and (task.lo <= alpha).all() and (alpha <= task.hi).all():
-                    return self._balanced(alpha)
+                    return self._balanced(alpha), True
             if time.monotonic() > self.deadline:
                 break
-        return self._balanced(self._response(task.c - f - self._bias(f, bias)))
+        return self._balanced(self._response(task.c - f - self._bias(f, bias))), False
+
+    def best_between(self, beta: Floats, f: Floats, other: Floats) -> Floats:
+        """A point on the way to `other` whose dual value is at least that of β."""
+        task, d = self.task, other - beta
+        gain = (task.c - f - task.tau * beta) @ d - task.epsilon * (abs(other) - abs(beta)).sum()
+        curvature = d @ (self._times(d) + task.tau * d)
+        return other if gain >= curvature else beta + max(gain, 0) / (curvature or 1.0) * d
 
     def _coarse(self, f: Floats, tolerance: float) -> Floats:
         """The solution for a sample in which each member counts for several."""
@@ -101,7 +125,7 @@ class _Problem:
             task, c=task.c[few], lo=k * task.lo[few], hi=k * task.hi[few], tau=task.tau[few] / k
         )
         alpha, problem = np.zeros(n), replace(self, rows=self.rows[few], task=heavier)
-        alpha[few] = problem.solve(alpha[few], f[few], tolerance)
+        alpha[few] = problem.solve(alpha[few], f[few], tolerance)[0]
         return alpha
 
     def _times(self, d: Floats, at: Array | slice = slice(None)) -> Floats:

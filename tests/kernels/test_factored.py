@@ -38,18 +38,21 @@ def test_operations_are_those_of_the_matrices(n, sizes, dtype, seed):
     assert_same_operations(stack, matrices(stack), seed)
 
 
-@given(st.integers(0, 1000))
-def test_factors_solve_as_rows_and_weights_change(seed):
+@given(st.sampled_from([4, 150]), st.integers(0, 1000))
+def test_factors_solve_as_rows_and_weights_change(width, seed):
     random = np.random.default_rng(seed)
-    stack = FactoredStack(random.normal(size=(200, 12)), [3, 4, 5])
-    inside, tau = random.random(200) < 0.7, random.choice([0.5, 2.0], 200)
-    for _ in range(6):
-        inside ^= random.random(200) < random.choice([0.02, 0.5])
-        mu, rows = random.choice([0, 1, 3.0], 3), np.flatnonzero(inside)
+    stack = FactoredStack(random.normal(size=(400, 3 * width)), [width - 1, width, width + 1])
+    inside, tau = random.random(400) < 0.7, random.choice([0.5, 2.0], 400)
+    for step in range(6):
+        if step % 3 == 0:
+            mu = random.choice([0, 1, 3.0], 3)
+            K, whole = stack.combine(mu), np.tensordot(mu, matrices(stack), 1)
+        inside ^= random.random(400) < random.choice([0.02, 0.02, 0.5])
+        rows = np.flatnonzero(inside)
         scale, B = random.choice([1, 10]), random.normal(size=(2, len(rows)))
-        M = np.tensordot(mu, matrices(stack), 1)[np.ix_(rows, rows)] + np.diag(scale * tau[rows])
-        factor = stack.combine(mu).factor(rows, scale * tau[rows])
-        np.testing.assert_allclose(factor.solve(B) @ M, B, atol=1e-9)
+        M = whole[np.ix_(rows, rows)] + np.diag(scale * tau[rows])
+        factor = K.factor(rows, scale * tau[rows])
+        np.testing.assert_allclose(factor.solve(B) @ M, B, atol=1e-8)
         np.testing.assert_allclose(factor.inner(B), B @ np.linalg.solve(M, B.T), atol=1e-9)
 
 

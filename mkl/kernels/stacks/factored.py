@@ -13,7 +13,7 @@ from mkl.kernels.stacks.columns import Columns, RunningScatter
 from mkl.kernels.stacks.convert import as_numbers, checked_names
 from mkl.kernels.stacks.validity import probe
 from mkl.kernels.stacks.woodbury import Woodbury
-from mkl.numerics.cholesky import Factor
+from mkl.numerics.cholesky import Factor, factorise
 from mkl.threads import blas_threads
 
 _FEW = 2000  # samples, on which a dense method is as quick as a thin one
@@ -118,8 +118,11 @@ def _checked(Z: Any, sizes: Any) -> tuple[Array, Indices]:
 class _Factored(Thin):
     """K(μ) = Z S Zᵀ over the factors with weight, where the diagonal S repeats μ."""
 
+    largest_block = 6144
+
     def __init__(self, stack: FactoredStack, mu: Floats) -> None:
         self._stack, self._columns = stack, stack.columns(np.flatnonzero(mu))
+        self._last: tuple[Indices, Floats] = np.arange(0), np.zeros((0, 0))
         self._scales = np.repeat(mu, stack.sizes)[self._columns.mask]
         self.rank, self.diagonal = self._columns.width, float(np.abs(mu) @ stack.summary.diagonal)
 
@@ -128,11 +131,27 @@ class _Factored(Thin):
 
     def block(self, rows: Indices) -> Floats:
         require_matrix_memory(len(rows))
+        return self._block_rows(rows, slice(None))
+
+    def _block_rows(self, rows: Indices, some: Array | slice) -> Floats:
         part = self._columns.take(rows)
         part *= np.sqrt(np.abs(self._scales))
-        signed = part * np.sign(self._scales) if (self._scales < 0).any() else part
-        with blas_threads(len(rows) * part.size):
-            return signed @ part.T
+        left = part[some] * np.sign(self._scales) if (self._scales < 0).any() else part[some]
+        with blas_threads(len(left) * part.size):
+            return left @ part.T
+
+    def _block_from_last(self, rows: Indices) -> Floats:
+        """Newton steps factorise nearly the same rows again and again."""
+        known, last = self._last
+        if len(rows) < 256 or 2 * (new := ~np.isin(rows, known)).sum() > len(rows):
+            block = self.block(rows)
+        else:
+            at = np.searchsorted(known, rows) * ~new
+            block = last[at].take(at, axis=1)
+            block[new] = self._block_rows(rows, new)
+            block[:, new] = block[new].T
+        self._last = rows, block
+        return block.copy()
 
     def dot(self, rows: Indices, d: Floats) -> Floats:
         return self.dot_at(rows, d, np.arange(self._stack.size))
@@ -148,4 +167,6 @@ class _Factored(Thin):
             tau = np.maximum(tau, least or 1e-100)
             scatter = self._stack.scatter(self._columns, rows, 1 / tau)
             return Woodbury(self._columns, rows, self._scales, tau, scatter)
-        return super().factor(rows, tau)
+        block = self._block_from_last(rows)
+        block.flat[:: len(rows) + 1] += tau
+        return factorise(block)

@@ -51,7 +51,7 @@ class Implicit(Combination):
         Z = Z @ (vectors / np.sqrt(np.where(values > 1e-10 * abs(values[-1]), values, np.inf)))
         diagonal = self._mu @ self._diagonals[:, rows]
         rest = np.maximum(diagonal - np.einsum("ij,ij->i", Z, Z), 0)
-        tau = tau + np.maximum(rest, max(0.3 * rest.mean(), 1e-9 * diagonal.mean(), 1e-100))
+        tau = tau + np.maximum(rest, max(0.3 * rest.mean(), 1e-6 * diagonal.mean(), 1e-100))
         columns, every = Columns(Z, np.array([count]), np.arange(1)), np.arange(n)
         return Woodbury(columns, every, np.ones(count), tau, columns.scatter(every, 1 / tau))
 

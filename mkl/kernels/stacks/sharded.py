@@ -31,14 +31,14 @@ class ShardedStack(Stack):
     """`kernels` is a fitted `Bank`, or an (m, N, N) Dask array. No process holds all of it.
 
     A bank's kernels are among the samples `X`, or its training rows. `client` defaults to the
-    current `distributed.Client`. `moved` counts the bytes of the arrays that operations have sent
-    to the workers and had back.
+    current `distributed.Client`. `sent` and `received` count the bytes of the arrays that
+    operations have passed to the workers and had back.
     """
 
     def __init__(
         self, kernels: Any, X: Any = None, *, names: Sequence[str] | None = None, client: Any = None
     ) -> None:
-        self._client, self.moved = client_of(client), 0
+        self._client, self.sent, self.received = client_of(client), 0, 0
         if isinstance(kernels, Bank):
             whole = ComputedStack(kernels, X)
             self.names = checked_names(whole.names if names is None else names, len(whole))
@@ -78,7 +78,8 @@ class ShardedStack(Stack):
         client = self._client
         calls = [client.submit(method, shard, *arguments, pure=False) for shard in self.shards]
         results = client.gather(calls)
-        self.moved += len(calls) * _bytes_of(arguments) + _bytes_of(results)
+        self.sent += len(calls) * _bytes_of(arguments)
+        self.received += _bytes_of(results)
         return results
 
     @cached_property

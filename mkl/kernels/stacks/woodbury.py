@@ -18,10 +18,12 @@ class Woodbury:
     def __init__(
         self, columns: Columns, rows: Indices, scales: Floats, tau: Floats, scatter: Floats
     ) -> None:
-        self._columns, self._rows, self._tau = columns, rows, tau
+        self._columns, self._rows, self._scales, self._tau = columns, rows, scales, tau
         self._roots = np.sqrt(np.abs(scales))
         small = scatter * self._roots * self._roots[:, None]
         small.flat[:: len(small) + 1] += np.sign(scales)
+        # The subtraction in M⁻¹ loses as many digits as K outweighs T. Refining wins them back.
+        self._refinements = int(np.searchsorted([1e6, 1e9], np.abs(small.diagonal()).sum()))
         with blas_threads(len(small) ** 3):
             self._lu = lu_factor(small.T, overwrite_a=True, check_finite=False)
 
@@ -30,6 +32,13 @@ class Woodbury:
         return loadings, lu_solve(self._lu, loadings.T, check_finite=False).T
 
     def solve(self, B: Floats) -> Floats:
+        columns, X = self._columns, self._solve_once(B)
+        for _ in range(self._refinements):
+            reached = columns.scores(columns.loadings(self._rows, X) * self._scales, self._rows)
+            X += self._solve_once(B - reached - X * self._tau)
+        return X
+
+    def _solve_once(self, B: Floats) -> Floats:
         explained = self._columns.scores(self._loadings(B)[1] * self._roots, self._rows)
         return (B - explained) / self._tau
 
