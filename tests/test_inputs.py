@@ -83,6 +83,12 @@ def test_rounded_kernels_of_low_rank_give_nearly_the_same(saved, weights):
     np.testing.assert_allclose(fits[1].share, fits[0].share, atol=0.02)
 
 
+@pytest.mark.parametrize("criterion", [mkl.Margin(1e7), mkl.Ridge(1e7)])
+def test_a_c_at_which_rounding_decides_is_refused(criterion):
+    with pytest.raises(ValueError, match="lower C"):
+        mkl.learn((POINTS @ POINTS.T).round(3), y, criterion)
+
+
 @pytest.mark.parametrize("scale", ["variance", "trace", "none"])
 @pytest.mark.parametrize("criterion", [mkl.Margin(), mkl.Alignment(center=False)])
 def test_constant_kernels_get_no_weight_and_a_remark(criterion, scale):

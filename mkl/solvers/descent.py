@@ -74,7 +74,7 @@ class Descent:
             here = Evidence(point.w, point.inner.K, model, upper, proven, floor)
             best = here if best is None else best.joined(here)
             yield best
-            if not unchecked and len(among) < region.size / 2:
+            if not unchecked and len(among) < region.size:
                 unchecked = _STEPS_UNCHECKED
             outer_gap = relative_gap(dual, lower, floor)
             if self._refine(point, stepper, relative_gap(upper, dual, floor), outer_gap, best):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NoReturn
 
 import numpy as np
 
@@ -100,6 +101,8 @@ class Inner:
             gained = value > best + 1e-13 * abs(value) or violation < least / 2
             best, least, idle = max(best, value), min(least, violation), 0 if gained else idle + 1
             late = mass and time.monotonic() > self.deadline
+            if not task.total and ceiling >= value > 0 and beta @ f < -1e-2 * value:
+                self._refuse_indefinite()
             if not violation > max(tolerance, 0) or value > ceiling or idle >= _PATIENCE or late:
                 return value
             if task.is_linear:
@@ -119,6 +122,14 @@ class Inner:
                     task, rows, beta, f, max(tolerance / 2, violation * self._depth(task, rows))
                 )
             f += self.K.dot(rows, change)
+
+    def _refuse_indefinite(self) -> NoReturn:
+        """βᵀKβ is far below zero, and the dual may have no maximum."""
+        self.K.require_definite()
+        raise InputError(
+            "at this C, the rounding in the kernels outweighs the kernels; lower C, save them "
+            "with more digits, or pass --repair clip (in Python, use mkl.kernels.Preparation)"
+        )
 
     def _depth(self, task: Task, rows: Indices) -> float:
         """How far to lower the violation in one round: not far, while violators are left out."""

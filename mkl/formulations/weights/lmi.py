@@ -40,7 +40,7 @@ class LMI:
     def _set_base(self, uniform: Floats) -> None:
         mu = self._mu(uniform)
         self._base = self._stack.matrix(mu)
-        self._delta = 1e-12 * self._base.trace()
+        self._delta = 1e-13 * self._base.trace()
         if not self._proves(self._base.copy(), self._delta / 2):
             self._stack.combine(mu).require_definite()
             while not self._proves(self._base.copy(), self._delta / 2):

@@ -8,7 +8,7 @@ from mkl.arrays import Floats, Indices
 from mkl.formulations.weights.base import Region
 from mkl.numerics.boxqp import BoxQP
 
-_NEWCOMERS = 48  # kernels without weight that one step considers, at least
+_FEW = 48  # weights that pivoting empties quickly
 
 
 class Simplex(Region):
@@ -23,8 +23,9 @@ class Simplex(Region):
         return float(u @ best) - self.penalty(best)
 
     def candidates(self, w: Floats, u: Floats) -> Indices:
-        count = 2 * np.count_nonzero(w) + _NEWCOMERS
-        if count >= self.size:
+        """The kernels with weight, and the most promising others."""
+        count = 3 * np.count_nonzero(w) // 2 + 8 + self.size // 50
+        if count >= 0.7 * self.size:
             return np.arange(self.size)
         return np.sort(np.argpartition(np.where(w > 0, -np.inf, -u), count)[:count])
 
@@ -34,7 +35,7 @@ class Simplex(Region):
             H, slope = H + self.pull * np.eye(len(x)), slope - self.pull * x
         tolerance = 1e-11 * np.abs(slope).max()
         program = BoxQP(H, slope, x, np.zeros(len(x)), np.full(len(x), np.inf))
-        if np.count_nonzero(x) > _NEWCOMERS:  # pairs empty most weights far faster than pivots
+        if np.count_nonzero(x) > _FEW:  # pairs empty most weights far faster than pivots
             program.by_pairs(1e6 * tolerance, 6 * len(x))
         program.solve(tolerance)
         stepped = np.zeros(self.size)
