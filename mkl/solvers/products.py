@@ -13,7 +13,8 @@ class Products:
         self._space = space
         self._Q = np.zeros((len(space.stack), tasks, space.stack.size))
         self.beta = np.zeros(self._Q.shape[1:])
-        self._lagging: tuple[Indices, Floats] | None = None  # those kernels, and their β
+        self._current = space.live
+        self._lagging: tuple[Indices, Floats] | None = None  # the other kernels, and their β
 
     def update(self, beta: Floats, only: Indices | None = None) -> Floats:
         """Move to β, and return u_i = ½ Σ_t β_tᵀK_iβ_t / r_i for the live kernels.
@@ -22,13 +23,13 @@ class Products:
         """
         space = self._space
         if only is not None and not self._lagging:
+            self._current = space.live[only]
             self._lagging = np.delete(space.live, only), self.beta
-        current = np.setdiff1d(space.live, self._lagging[0], True) if self._lagging else space.live
-        self._add(current, beta - self.beta)
+        self._add(self._current, beta - self.beta)
         self.beta = beta.copy()
         if only is None and self._lagging:
             self._add(self._lagging[0], beta - self._lagging[1])
-            self._lagging = None
+            self._current, self._lagging = space.live, None
         forms = self._Q.reshape(len(self._Q), -1) @ beta.ravel()
         if self._lagging:
             forms[self._lagging[0]] = 0.0
