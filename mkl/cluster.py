@@ -1,15 +1,16 @@
 """The little that we ask of Dask, which is an extra."""
 
+import operator
 import pickle
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import cycle
+from itertools import cycle, islice
 from typing import Any
 
 from mkl.errors import InputError
 
-_PATIENCE = 30  # seconds to wait for the scheduler, and then for a first worker
+_SCHEDULER_WAIT, _WORKER_WAIT = 10, 120  # seconds; workers may sit in a batch queue
 
 
 def _distributed() -> Any:
@@ -28,7 +29,7 @@ def client_of(client: Any) -> Any:
     except ValueError:
         raise InputError("there is no Dask client; start one, and pass it as client=") from None
     if not isinstance(client, distributed.Client):
-        raise InputError(f"client must be a distributed.Client, not a {type(client).__name__}")
+        raise InputError(f"a {type(client).__name__} is no Dask client; give a distributed.Client")
     return client
 
 
@@ -39,8 +40,10 @@ def connected(scheduler: Any) -> Iterator[Any]:
         yield client_of(scheduler)
         return
     distributed = _distributed()
+    if not scheduler.strip():
+        raise InputError("the scheduler's address is empty; give one such as tcp://HOST:8786")
     try:
-        client = distributed.Client(scheduler, set_as_default=False)
+        client = distributed.Client(scheduler, timeout=_SCHEDULER_WAIT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
             f'no Dask scheduler answers at "{scheduler}"; start one with `dask scheduler`, and '
@@ -53,7 +56,7 @@ def connected(scheduler: Any) -> Iterator[Any]:
 def workers_of(client: Any) -> dict[str, float]:
     """Each worker's address, and its memory limit in bytes."""
     try:
-        client.wait_for_workers(1, timeout=_PATIENCE)
+        client.wait_for_workers(1, timeout=_WORKER_WAIT)
     except TimeoutError:
         raise InputError("the Dask cluster has no workers; start some with `dask worker`") from None
     limits = client.run(lambda dask_worker: dask_worker.memory_manager.memory_limit)
@@ -75,3 +78,24 @@ def send_once(client: Any, value: Any) -> Any:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         return client.submit(pickle.loads, dumps(value), pure=False)
+
+
+def spread(scheduler: Any, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+    """`work(item)` for each item, in the order of finishing. What `work` holds is sent once."""
+    with connected(scheduler) as client:
+        places = in_turn(workers_of(client))
+        held, items = send_once(client, work), iter(items)
+        pending, ran_at = _distributed().as_completed(loop=client.loop), {}
+
+        def submit(item: Any, where: dict[str, Any]) -> None:
+            future = client.submit(operator.call, held, item, pure=False, **where)
+            ran_at[future.key] = where
+            pending.add(future)
+
+        for item in islice(items, 2 * sum(client.nthreads().values())):
+            submit(item, next(places))
+        for future in pending:
+            result, where = future.result(), ran_at.pop(future.key)
+            for item in islice(items, 1):
+                submit(item, where)
+            yield result

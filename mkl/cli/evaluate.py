@@ -44,6 +44,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--seed", type=int, default=0, help="default: 0")
     add("--jobs", "-j", type=int, metavar="N", help="processes (default: one for each core)")
+    add("--scheduler", metavar="ADDRESS", help="run the splits on this Dask cluster instead")
     add(
         "--checkpoint",
         metavar="FOLDER",
@@ -112,6 +113,7 @@ def _design(args: Namespace) -> dict[str, Any]:
         "repeats": 5 if args.repeats is None else args.repeats,
         "baselines": not args.no_baselines,
         "n_jobs": args.jobs,
+        "scheduler": args.scheduler,
         "preparation": inputs.preparation(args),
         **{
             k: getattr(args, k)

@@ -62,6 +62,7 @@ def evaluate(
     permutations: int = 0,
     seed: int = 0,
     n_jobs: int | None = None,
+    scheduler: Any = None,
     checkpoint: Any = None,
     progress: bool = True,
     sample_weight: Any = None,
@@ -86,6 +87,7 @@ def evaluate(
         drop: measure the effect of leaving each kernel out.
         permutations: how many times to repeat everything on shuffled labels.
         n_jobs: processes; by default one for each core, if the work is worth it and memory allows.
+        scheduler: a Dask scheduler's address, or a client, whose workers run the splits instead.
         checkpoint: a folder in which finished splits are kept, and from which a run resumes.
         progress: show a bar, on a terminal.
 
@@ -94,6 +96,8 @@ def evaluate(
     _check_counts(repeats=(repeats, 1), inner_folds=(inner_folds, 2), seed=(seed, 0))
     _check_counts(permutations=(permutations, 0))
     require_positive("tol", tol)
+    if scheduler is not None and n_jobs is not None:
+        raise InputError("a scheduler's workers take the place of jobs; give only one of the two")
     _check_problem(criterion, weights, scale)
     data = given(kernels, bank, n_features, preparation)
     source, ids = data.source, data.ids
@@ -127,7 +131,7 @@ def evaluate(
         identity = repr(study), splits, is_drawn(folds), int(seed), versions
         journal = Journal(checkpoint, (source.contents(), labels, identity))
     workers = _workers(n_jobs, total, plan, study, len(overview.stack))
-    run = partial(run_folds, source, study, workers=workers)
+    run = partial(run_folds, source, study, workers=workers, scheduler=scheduler)
     jobs = chain(plan.jobs, plan.shuffled(permutations))
     done, resumed = collect(run, jobs, total, journal, progress)
     outcomes = [done[0, job.number] for job in plan.jobs]

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
+from mkl.cluster import spread
 from mkl.errors import InputError
 from mkl.evaluation.fold import Job, Outcome, Tuned, run_fold
 from mkl.evaluation.sources import Source
@@ -22,9 +23,11 @@ Place = tuple[int, int]  # a permutation, and a split
 
 
 def run_folds(
-    source: Source, study: Study, jobs: Iterable[Job], workers: int
+    source: Source, study: Study, jobs: Iterable[Job], workers: int, scheduler: Any = None
 ) -> Iterator[tuple[Place, Outcome]]:
     """Outcomes as they finish. Processes share one memory-mapped copy of the kernels."""
+    if scheduler is not None:
+        return spread(scheduler, partial(run_job, source, study), jobs)
     parallel = joblib.Parallel(workers, return_as="generator_unordered")
     return parallel(joblib.delayed(run_job)(source, study, job) for job in jobs)
 

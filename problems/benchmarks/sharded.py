@@ -16,8 +16,8 @@ from problems.local_cluster import local_client
 KERNELS = 20
 
 
-def sent_to_peers(dask_worker):
-    return dask_worker.transfer_outgoing_bytes_total
+def fetched_from_peers(dask_worker):
+    return sum(transfer["total"] for transfer in dask_worker.transfer_incoming_log)
 
 
 def resident_gigabytes():
@@ -37,7 +37,7 @@ def measure(bank, y, workers):
             )
         )
         peak = max(client.run(peak_gigabytes).values())
-        peers = sum(client.run(sent_to_peers).values())
+        peers = sum(client.run(fetched_from_peers).values())
     steps = np.diff(marks, axis=0, prepend=0) / 1e6
     print(f"{workers} workers: objective {fit.objective:.4f}, gap {fit.gap:.1e}, {seconds:.1f} s")
     print(f"  each holds {held:.2f} GB of kernels; its peak is {peak:.2f} GB ({idle:.2f} idle)")
