@@ -22,9 +22,10 @@ def test_the_command_gives_the_result_of_one_machine(
 ):
     monkeypatch.chdir(tmp_path)
     np.savez("data.npz", K=problem[0], y=problem[1])
-    line, results = ["evaluate", "data.npz", "--folds", "3", "--repeats", "2", "-C", "1,10", "--json"], []
+    line = "evaluate data.npz --folds 3 --repeats 2 -C 1,10 --json"
+    results = []
     for where in ["--jobs", "1"], ["--scheduler", client.scheduler.address]:
-        assert main([*line, *where]) == 0
+        assert main([*line.split(), *where]) == 0
         results.append(json.loads(capsys.readouterr().out))
     assert results[0] == results[1]
 
