@@ -14,8 +14,9 @@ from sklearn.svm import SVC
 import mkl
 from mkl.io import ViewKernels, scoring
 from mkl.kernels import Preparation
+from mkl.kernels.functions import parser
 
-# Written when format 1 was made, from the data below. They must load for ever: never remake them.
+# Written when format 1 was made, from generated data. They must load for ever: never remake them.
 KEPT = Path(__file__).parent / "models"
 
 STEPS = np.arange(1.0, 31)
@@ -88,6 +89,21 @@ def test_format_1_of_features_still_loads():
     assert_allclose(
         model.decision_function(new)[:20], np.load(KEPT / "features_v1.npz")["scores"][:, 0]
     )
+
+
+@pytest.mark.parametrize("name", ["every_kernel_v1.npz", "feature_maps_v1.npz"])
+def test_format_1_of_every_kind_of_kernel_still_loads(name):
+    """Kernels are fitted again on loading, so a change to any default would break users' files."""
+    model = mkl.load(KEPT / name)
+    rows = {view.name: view.table(view.values) for view in model.features.views}
+    assert model.mu.all()
+    assert not model.seen.all()
+    assert_allclose(model.decision_function(rows), np.load(KEPT / name)["scores"][:, 0], atol=1e-4)
+
+
+def test_the_kept_models_cover_every_kind_of_kernel():
+    kept = str([np.load(file).get(key) for file in KEPT.iterdir() for key in ("features", "names")])
+    assert [kind.keyword for kind in parser._CLASSES if kind.keyword not in kept] == []
 
 
 def test_a_saved_model_of_features_equals_its_bank(path):
