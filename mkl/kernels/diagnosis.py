@@ -1,20 +1,20 @@
 """Describes each kernel, and says what is wrong with it and what to do about that."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.linalg import eigvalsh, lapack, orth
+from scipy.linalg import eigvalsh, lapack
 
 from mkl.arrays import Array, Floats
 from mkl.kernels import definite, symptoms
+from mkl.kernels.named import named_matrices
 from mkl.threads import blas_threads, own_threads
 
 EXACT_UP_TO = 1000  # samples; beyond, two Cholesky factorisations stand in for the spectrum
 _NEAR_IDENTITY = 0.01  # the typical sample's summed squared cosines with all the others
 _TWINS = 1e-6  # relative distance, after scaling
-_BLOCK, _BLOCKS = 8, 12  # of the Krylov space
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def diagnose(
     alignments: Array | Sequence[float | None] | None = None,
 ) -> list[Diagnosis]:
     """Examine an (m, N, N) array, or a list or dict of matrices. Faults are only reported."""
-    names, matrices = symptoms.named_matrices(kernels, names)
+    names, matrices = named_matrices(kernels, names)
     with own_threads():
         found = list(map(_examine, names, matrices))
         for i, first in _twins(matrices, found).items():
@@ -125,25 +125,17 @@ def _spectrum(K: Floats, noise: float) -> tuple[int, float, float, bool]:
 
 def _estimates(K: Floats, noise: float) -> tuple[int | None, float, float, bool]:
     """The same, with definiteness still exact. An indefinite kernel gets no rank."""
-    values = _ritz_values(K, lambda V: K @ V)
+    values = definite.ritz_values(lambda v: K @ v, len(K))
     low, high = float(values[0]), float(values[-1])
     U = None if low < -noise else symptoms.shifted_factor(K, noise)
     if U is None:
         return None, min(low, -noise), high, True
-    low = float(_ritz_values(K, lambda V: lapack.dpotrs(U.T, V, lower=True)[0])[0])
+    inverse = definite.ritz_values(lambda v: lapack.dpotrs(U.T, v, lower=True)[0], len(K))
+    low = 1 / float(inverse[-1]) - noise
     if low > 2 * noise:
         return len(K), low, high, False
     with blas_threads(len(K) ** 3 / 3):
         return int(lapack.dpstrf(K.T, tol=noise, lower=True)[2]), low, high, False
-
-
-def _ritz_values(K: Floats, step: Callable[[Floats], Floats]) -> Floats:
-    """K's eigenvalues within a block Krylov space of `step`. They lie inside its spectrum."""
-    blocks = [orth(np.random.default_rng(0).standard_normal((len(K), _BLOCK)))]
-    for _ in range(_BLOCKS - 1):
-        basis = np.linalg.qr(np.hstack([*blocks, step(blocks[-1])]))[0]
-        blocks.append(basis[:, -_BLOCK:])
-    return eigvalsh(basis.T @ (K @ basis))
 
 
 def _twins(matrices: list[Array], found: list[Diagnosis]) -> dict[int, int]:

@@ -10,6 +10,7 @@ from scipy.linalg import eigh
 from mkl.arrays import Array, Floats
 from mkl.errors import InputError
 from mkl.kernels import definite, symptoms
+from mkl.kernels.named import named_matrices
 from mkl.kernels.prepared import Prepared
 from mkl.kernels.steps import Step, inverse_roots
 from mkl.memory import require_memory
@@ -56,7 +57,7 @@ class Preparation:
         Returns the prepared kernels, and the map for new samples. The input is never changed, and
         a kernel that needs nothing comes back as it is, without a copy.
         """
-        names, matrices = symptoms.named_matrices(kernels, names)
+        names, matrices = named_matrices(kernels, names)
         size = _common_size(names, matrices)
         works = [_Work(name, K) for name, K in zip(names, matrices, strict=True)]
         if self:
@@ -190,9 +191,10 @@ class _Work:
         self.add(repair or "clip", vectors[:, negative])
         self.K = self.K / 2 + self.K.T / 2
         if not rounded:
+            count = int(negative.sum())
             self.done.append(
-                f"{repair}ped {negative.sum()} negative eigenvalues, down to "
-                f"{values[0] / np.abs(values).max():.2g} of the largest in size"
+                f"{repair}ped {count} negative eigenvalue{'s' * (count > 1)}, "
+                f"down to {values[0] / np.abs(values).max():.2g} of the largest in size"
             )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from mkl.arrays import Array, Floats
 from mkl.errors import InputError
 from mkl.kernels import symptoms
+from mkl.kernels.named import named_matrices
 from mkl.kernels.steps import MAPS, Step
 
 _PREFIX = "preparation"
@@ -33,7 +34,7 @@ class Prepared:
         `diagonals` holds each kernel's k(x, x) for the n test samples. Only cosine normalisation
         needs it, and only of a kernel whose training diagonal is not constant.
         """
-        _, matrices = symptoms.named_matrices(blocks, self.names)
+        _, matrices = named_matrices(blocks, self.names)
         owns = [None] * len(matrices) if diagonals is None else list(diagonals)
         if len(owns) != len(matrices):
             raise InputError(f"{len(matrices)} kernels need as many diagonals; give shape (m, n)")

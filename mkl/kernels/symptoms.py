@@ -1,31 +1,14 @@
 """Measurements of one matrix, on which its diagnosis and its preparation must agree."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 
 from mkl.arrays import Array, Floats
-from mkl.errors import InputError
 from mkl.kernels import definite
-from mkl.kernels.stacks.convert import as_numbers, split
 from mkl.numerics.cholesky import try_factorise
 
 _ENTRY_ROUNDING = 1e-5  # of the largest entry: what a sum in float32 can lose
 _CONSTANT = 1e-13
 _TILE = 256
-
-
-def named_matrices(kernels: Any, names: Sequence[str] | None) -> tuple[list[str], list[Array]]:
-    """The matrices of an (m, rows, columns) array, a list or a dict, and a name for each."""
-    keys, items = split(kernels)
-    names = list(names or keys or (f"K{i}" for i in range(len(items))))
-    if len(names) != len(items):
-        raise InputError(
-            f"there are {len(items)} matrices for {len(names)} kernels; give one for each, "
-            "along the first axis"
-        )
-    return names, [as_numbers(K, f'kernel "{n}"') for n, K in zip(names, items, strict=True)]
 
 
 def largest_entry(K: Array) -> float:
