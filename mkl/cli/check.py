@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import mkl
 from mkl.cli import inputs, terminal
 from mkl.errors import InputError
+from mkl.io.paths import counted
 
 if TYPE_CHECKING:
     from mkl.kernels import Diagnosis
@@ -36,8 +37,8 @@ def run(args: Namespace) -> int:
         return 0
     from mkl.cli.summary import classes_line
 
-    size = terminal.counted(found[0].size, "sample")
-    lines = [f"{terminal.counted(len(found), 'kernel')} on {size}", *classes_line(counts), ""]
+    size = counted(found[0].size, "sample")
+    lines = [f"{counted(len(found), 'kernel')} on {size}", *classes_line(counts), ""]
     lines += [*_table(found, args.all), "", *_findings(found, args.all)]
     lines += terminal.notes(given.data.remarks)
     lines.append("All are valid kernels." if usable else "Not all are valid kernels as they stand.")

@@ -11,6 +11,7 @@ import mkl
 from mkl.cli import inputs, problem, terminal
 from mkl.cli.learn import NOT_CONVERGED
 from mkl.errors import InputError
+from mkl.io.paths import counted
 
 if TYPE_CHECKING:
     from mkl.evaluation import Evaluation
@@ -74,7 +75,7 @@ def run(args: Namespace) -> int:
     if report:
         found.report(report, read)
     if found.resumed:
-        terminal.complain(f"took {terminal.counted(found.resumed, 'split')} from an earlier run")
+        terminal.complain(f"took {counted(found.resumed, 'split')} from an earlier run")
     if args.json:
         terminal.say_json(found.to_dict())
     else:
@@ -181,7 +182,7 @@ def _lines(found: Evaluation) -> list[str]:
         lines += [*_confusion(found), f"The majority rate is {found.majority_rate:.3f}.", ""]
     lines += [*_kernels(found), "", found.verdict]
     if found.null:
-        shuffles = terminal.counted(len(found.null), "permutation")
+        shuffles = counted(len(found.null), "permutation")
         lines.append(f"Against {shuffles} of the labels, p = {found.p_value:.3g}.")
     return lines + terminal.notes(found.remarks, 20)
 

@@ -54,7 +54,7 @@ def run(args: Namespace) -> int:
 
 def learned(args: Namespace) -> list[Result]:
     """Check the flags and the outputs, read, fit at each value of C, and write."""
-    from mkl.cli import results
+    from mkl.cli import results, summary
 
     Cs = [getattr(criterion, "C", None) for criterion in problem.criteria(args)]
     _refuse_idle_flags(args)
@@ -72,6 +72,7 @@ def learned(args: Namespace) -> list[Result]:
         else:
             fits = [mkl.learn(given.stack(), given.data.y, criterion, **options)]
         progress.doing = "finishing"
+        given.data.remarks.extend(summary.lone_classes(fits[0]))
         return [
             results.finish(args, given, fit, _machine(args, fit), own)
             for fit, own in zip(fits, files, strict=True)

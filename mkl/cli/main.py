@@ -7,6 +7,7 @@ it imports nothing heavy at the top: the names in `mkl` load when they are first
 import argparse
 import gc
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -39,6 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(500_000)
     terminal.prepare_streams()
     code = _guarded(sys.argv[1:])
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # no traceback while workers are being closed
     if code:  # Python would try again at exit to write what a closed pipe or a full disk refused
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     gc.freeze()

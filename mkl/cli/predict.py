@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 import mkl
 from mkl.cli import inputs, terminal
 from mkl.errors import InputError
+from mkl.io.paths import counted
 
 _MOST_SHOWN = 10
 
@@ -50,7 +51,7 @@ def run(args: Namespace) -> int:
         return 0
     lines = predictions.prediction_lines(model, found, _MOST_SHOWN if path else None)
     after = predictions.quality_lines(measures) + terminal.notes(found.remarks)
-    after += [f"Wrote {terminal.counted(len(found.ids), 'prediction')} to {path}"] * bool(path)
+    after += [f"Wrote {counted(len(found.ids), 'prediction')} to {path}"] * bool(path)
     terminal.say(*lines, *[""] * bool(after), *after)
     return 0
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from mkl.arrays import Array
 from mkl.cli.summary import output_names
-from mkl.cli.terminal import counted, table
+from mkl.cli.terminal import table
 from mkl.errors import InputError
 from mkl.io import Model, Predictions, write_table
 from mkl.io.labels import is_labelled, taken
-from mkl.io.paths import listing
+from mkl.io.paths import counted, listing
 from mkl.io.variables import as_text
 
 

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from mkl.cli.terminal import counted, table
+from mkl.cli.terminal import table
 from mkl.fit import Fit
 from mkl.formulations.labels import Labels
 from mkl.io import Model
+from mkl.io.paths import counted, listing
 from mkl.io.recording import FIT_FIELDS
 from mkl.io.variables import as_text
 
@@ -46,6 +47,18 @@ def heading(fit: Fit) -> list[str]:
 
 def class_counts(labels: Labels) -> dict[str, int]:
     return {as_text(name): count for name, count in labels.counts().items()}
+
+
+def lone_classes(fit: Fit) -> list[str]:
+    """A stray "Unknown" or a typing error turns two classes into three."""
+    counts = class_counts(fit.problem.labels)
+    lone = [name for name, count in counts.items() if count == 1]
+    if not lone or len(counts) < 3:
+        return []
+    return [
+        f"Learned as a class from just one sample: {listing(lone)}. If that is a slip, correct it; "
+        "if it means no label, pass it as --unlabelled."
+    ]
 
 
 def classes_line(counts: dict[str, int], title: str = "Classes") -> list[str]:

@@ -65,10 +65,6 @@ def notes(remarks: Sequence[str], most: int = 12) -> list[str]:
     return lines
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def _cell(value: object) -> str:
     text = "-" if value is None else f"{value:.4g}" if isinstance(value, float) else inert(value)
     half = _WIDEST_CELL // 2 - 1

@@ -43,7 +43,7 @@ def on_the_splits(plan: Plan, twins: Array, ids: Sequence[str]) -> Iterator[str]
             "from one subject, the scores are too high: keep them together with groups (--groups)"
         )
     if unlabelled := len(truth) - len(truth.labelled):
-        yield f"{unlabelled:,} unlabelled samples take part in training, and are never scored"
+        yield f"unlabelled samples ({unlabelled:,}) take part in training, and are never scored"
     if len(splits) == 1:
         yield (
             f"with one split, the intervals are over its test {unit}s, and leave out the luck of "

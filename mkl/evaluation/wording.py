@@ -4,6 +4,7 @@ import math
 
 from mkl.evaluation.metrics import Estimate
 from mkl.evaluation.results import Evaluation
+from mkl.io.paths import counted
 
 
 def number(value: float, metric: str, signed: bool = False) -> str:
@@ -20,13 +21,13 @@ def interval(estimate: Estimate, metric: str, signed: bool = False) -> str:
 
 def design(found: Evaluation) -> str:
     settings, truth = found.settings, found.truth
-    subject = _counted(len(truth.labelled), "labelled sample")
+    subject = counted(len(truth.labelled), "labelled sample")
     if settings["groups"]:
         subject += f" in {settings['groups']:,} groups"
-    how = _counted(len(found.splits), "fixed split")
+    how = counted(len(found.splits), "fixed split")
     if settings["folds"] != "fixed":
         kind = "fold" if truth.classes is None else "stratified fold"
-        how = f"{_counted(settings['repeats'], 'repeat')} of {_counted(settings['folds'], kind)}"
+        how = f"{counted(settings['repeats'], 'repeat')} of {counted(settings['folds'], kind)}"
         if settings["folds"] == (settings["groups"] or len(truth.labelled)):
             how = f"each {'group' if settings['groups'] else 'sample'} left out in turn"
     tuned = ["C"] * (len(settings["Cs"]) > 1) + ["p"] * (len(settings["ps"]) > 1)
@@ -34,8 +35,4 @@ def design(found: Evaluation) -> str:
     if settings["inner_folds"]:
         listed = ", ".join(tuned[:-1]) + " and " * (len(tuned) > 1) + tuned[-1]
         how += f", with {listed} chosen on {settings['inner_folds']} inner folds"
-    return f"{subject}, {_counted(len(found.names), 'kernel')}; {how}."
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{subject}, {counted(len(found.names), 'kernel')}; {how}."

@@ -5,7 +5,7 @@ import numpy as np
 from mkl.arrays import Array
 from mkl.errors import InputError
 from mkl.io import joining
-from mkl.io.contents import Matrix, only_counts, positions
+from mkl.io.contents import Matrix, as_before_r, only_counts, positions
 from mkl.io.paths import listing, quoted
 
 _SELF = ("self", "diagonal", "diag")
@@ -13,6 +13,10 @@ _SELF = ("self", "diagonal", "diag")
 
 def orient(matrix: Matrix, train: list[str] | None, remarks: list[str]) -> None:
     """Put the test samples on the rows, and settle which axes the file's IDs name."""
+    if train and matrix.columns and matrix.columns is not matrix.rows:
+        renamed = not only_counts(matrix.columns) and not set(train) <= set(matrix.columns)
+        if renamed:
+            matrix.columns = as_before_r(matrix.columns, [*train, *(matrix.rows or ())])
     rows, columns = matrix.rows, matrix.columns
     real = train is not None and not only_counts(train)
     if (
@@ -100,22 +104,11 @@ def _without_empty_columns(matrix: Matrix, places: list[int], missing: str) -> l
     return [-1 if empty[place] else place for place in places]
 
 
-def refuse_test_by_test(
-    matrix: Matrix, train: list[str] | None, first_row: Array | None, remarks: list[str]
-) -> None:
-    """Without IDs, a symmetric block is either the training kernel or a mistake."""
+def note_symmetric(matrix: Matrix, train: list[str] | None, remarks: list[str]) -> None:
+    """Without IDs, a symmetric block is the training kernel, or a mistake that a model refuses."""
     values = matrix.values
     if train and matrix.columns and not only_counts(matrix.columns) and train[0] in matrix.columns:
         return
-    if len(values) != values.shape[1] or len(values) < 3 or not is_symmetric(values):
-        return
-    if first_row is None:
+    if len(values) == values.shape[1] > 2 and is_symmetric(values):
         remark = "The blocks are symmetric, so they were taken for the training kernels."
         remarks.extend({remark} - set(remarks))
-    elif len(first_row) == len(values) and not np.allclose(
-        np.nan_to_num(values[0]), first_row, rtol=1e-3, atol=1e-3 * np.abs(first_row).max()
-    ):
-        raise InputError(
-            f"kernel {quoted(matrix.name)} in {matrix.path} is symmetric and is not the training "
-            "kernel, so it looks test x test; give a column for each training sample"
-        )

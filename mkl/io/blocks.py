@@ -41,14 +41,12 @@ def read_blocks(
     unlabelled: str | float | None = "none",
     missing: str = "refuse",
     symmetrize: bool = False,
-    first_rows: Array | None = None,
 ) -> Blocks:
     """Read blocks for a model with the kernels `names` and the `n_train` samples `train_ids`.
 
     Of a square file with IDs, the test samples are those that the model has not seen, or all if
     it has seen them all. `symmetrize` averages k(x, z) and k(z, x) where a file has both.
-    `first_rows` (m, N) is the first row of each training kernel as it was read: it tells the
-    training kernels from a test x test block of the same size. The rest is as in `read`.
+    The rest is as in `read`.
     """
     joining.require_rule(missing)
     remarks: list[str] = []
@@ -58,13 +56,11 @@ def read_blocks(
     found = load(files, Request(shape=request.shape) if label_file else request, remarks)
     matrices = _in_model_order([m for c in found for m in c.matrices], list(names), remarks)
     columns = []
-    for i, matrix in enumerate(matrices):
+    for matrix in matrices:
         block_axes.orient(matrix, train, remarks)
         block_axes.pick_diagonal(matrix, train or [], symmetrize)
         columns.append(block_axes.column_places(matrix, train, n_train, missing, remarks))
-        block_axes.refuse_test_by_test(
-            matrix, train, None if first_rows is None else first_rows[i], remarks
-        )
+        block_axes.note_symmetric(matrix, train, remarks)
     ids = joining.all_samples(matrices, remarks)
     size = len(ids or matrices[0].values)
     given = read_labels(label_file, request, ids or (), size, remarks) if label_file else None
@@ -117,6 +113,8 @@ def _in_model_order(matrices: list[Matrix], names: list[str], remarks: list[str]
                 if unused := [matrix.name for matrix in matrices if matrix.name not in used]:
                     remarks.append(f"Not in the model, and not used: {listing(unused)}.")
                 return chosen
+    if not anonymous and (chosen := _with_one_ending(matrices, wanted)):
+        return chosen
     automatic = offered.keys().isdisjoint(wanted) and all(map(_AUTOMATIC_NAME.fullmatch, names))
     if len(matrices) == len(names) and (
         len(names) == 1 or automatic or not any(matrix.named for matrix in matrices)
@@ -131,6 +129,17 @@ def _in_model_order(matrices: list[Matrix], names: list[str], remarks: list[str]
         + (f", without {listing(lacking)}" if lacking else "")
         + "; give one test x train block for each, under the same name"
     )
+
+
+def _with_one_ending(matrices: list[Matrix], names: list[str]) -> list[Matrix]:
+    """The blocks rna_cohort2 and ppi_cohort2 for rna and ppi: one word after every name."""
+    offered = {matrix.name.rpartition("/")[2]: matrix for matrix in matrices}
+    for name in offered:
+        ending = name.removeprefix(names[0])
+        wanted = [own + ending for own in names]
+        if re.match(r"[_\-. ][^\W\d]", ending) and sorted(wanted) == sorted(offered):
+            return [offered[key] for key in wanted]
+    return []
 
 
 def _test_samples(

@@ -1,7 +1,8 @@
 """What one file holds, in the same terms for every format."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -59,6 +60,14 @@ def only_counts(ids: Sequence[str]) -> bool:
         all(name == f"{prefix}{number}" for number, name in enumerate(ids, start))
         for prefix, start in (("", 0), ("", 1), ("V", 1), ("X", 1), ("Var", 1))
     )
+
+
+def as_before_r(titles: list[str], ids: Collection[str]) -> list[str]:
+    """R turns the column TCGA-01 into TCGA.01, and 7 into X7. This gives back those of `ids`."""
+    known = set(ids)
+    original = {re.sub(r"\W", ".", re.sub(r"^(?=[\W\d_])", "X", name)): name for name in known}
+    restored = [title if title in known else original.get(title, title) for title in titles]
+    return restored if len(original) == len(known) and len(set(restored)) == len(titles) else titles
 
 
 def positions(wanted: Sequence[str], among: Sequence[str]) -> list[int]:

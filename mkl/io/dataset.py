@@ -63,14 +63,11 @@ def read(
         known = dict.fromkeys(name for m in matrices for name in m.rows or m.columns or ())
         given = read_labels(label_file, request, known, len(matrices[0].values), remarks)
     matrices = _one_family(matrices, given, remarks)
-    orders = {tuple(matrix.rows) for matrix in matrices if matrix.rows}
+    orders = joining.count_orders(matrices)
     ids = joining.all_samples(matrices, remarks)
     size = len(ids or matrices[0].values)
-    if given and len(orders) > 1 and by_position(given, ids or []):
-        raise InputError(
-            f"{given.path} has no IDs, and the kernels list their samples in different orders; "
-            "add a column of IDs to it"
-        )
+    if given:
+        joining.require_joinable(given, ids, orders, "kernel")
     y, grouping = annotations(found, given, request, ids, size, remarks)
     y = None if y is None else settled(y, unlabelled, remarks)
     names = [matrix.name for matrix in matrices]

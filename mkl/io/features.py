@@ -1,5 +1,7 @@
 """`read_features` and `read_views`: tables of features, with a row for each sample."""
 
+import os
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -7,14 +9,14 @@ import numpy as np
 
 from mkl.arrays import Array
 from mkl.errors import InputError
-from mkl.io import joining, tables
+from mkl.io import joining, sideways, tables
 from mkl.io.cells import LABEL_TITLE, Sheet, read_sheet
 from mkl.io.contents import Annotation, Contents, Matrix, only_counts, require_distinct
 from mkl.io.dataset import Columns, adopted_ids, annotations, column_names, sort_files
 from mkl.io.formats import load_variables, name_apart
 from mkl.io.label_files import annotation_in, read_labels
 from mkl.io.labels import settled, taken
-from mkl.io.paths import PathLike, Paths, listing, quoted, require_file, stem
+from mkl.io.paths import PathLike, Paths, listing, members, quoted, require_file, stem
 from mkl.io.variables import Request, flattened, take_annotation
 
 
@@ -60,8 +62,12 @@ def read_views(
     unlabelled: str | float | None = None,
     missing: str = "refuse",
     groups: str | None = None,
+    features: Collection[str] = (),
 ) -> Views:
-    """Read one table for each view, and join them and the labels by ID. See `read`."""
+    """Read one table for each view, and join them and the labels by ID. See `read`.
+
+    A table is transposed if its columns are the labels' IDs, or if its rows are these `features`.
+    """
     if missing not in ("refuse", "drop"):
         raise InputError(f'missing must be "refuse" or "drop" for features, not {quoted(missing)}')
     remarks: list[str] = []
@@ -69,12 +75,24 @@ def read_views(
     files, label_file = sort_files(inputs, labels, remarks)
     # With a file of labels, a column's number counts in that file.
     titles = tuple(name for name in request.columns if not (label_file and name.isdecimal()))
-    found = [_read_view(file, Request(titles, groups), remarks) for file in files]
+    known = sideways.labelled_ids(label_file, request)
+    found = [_read_view(f, Request(titles, groups), known, features, remarks) for f in files]
     name_apart(found)
     matrices = [contents.matrices[0] for contents in found]
+    orders = joining.count_orders(matrices)
     ids = joining.all_samples(matrices, remarks)
     size = len(ids or matrices[0].values)
     given = read_labels(label_file, request, ids or (), size, remarks) if label_file else None
+    if given:
+        joining.require_joinable(given, ids, orders, "view")
+        sideways.refuse_labels_of_columns(given, matrices)
+        if any(os.path.exists(file) and file.samefile(given.path) for file in members(inputs)):
+            remarks.append(
+                f"{given.path} gives the labels, and is not a view. To use its other columns as "
+                "one, name it among the inputs only, and choose the labels with --column."
+            )
+        for matrix in matrices:
+            _without_labels(matrix, given.columns, remarks)
     y, grouping = annotations(found, given, request, ids, size, remarks)
     y = None if y is None else settled(y, unlabelled, remarks)
     places = np.array([joining.row_places(matrix, ids) for matrix in matrices])
@@ -92,10 +110,29 @@ def read_views(
     return Views(views, y, ids, grouping, remarks)
 
 
-def _read_view(path: Path, request: Request, remarks: list[str]) -> Contents:
+def _without_labels(matrix: Matrix, labels: list[str], remarks: list[str]) -> None:
+    """The labels' column is often in a table of features as well, and would give them away."""
+    titles, leaks = matrix.columns or [], {name.lower() for name in labels if tables.is_text(name)}
+    kept = [j for j, title in enumerate(titles) if title.lower() not in leaks]
+    if not kept:
+        raise InputError(f"{matrix.path} has only the labels, and no features; leave it out")
+    if len(kept) < len(titles):
+        remarks.extend(_unused(title, matrix.path) for title in titles if title.lower() in leaks)
+        matrix.values, matrix.columns = matrix.values[:, kept], [titles[j] for j in kept]
+        if not any(isinstance(cell, str) for cell in matrix.values[0]):
+            matrix.values = matrix.values.astype(float)
+
+
+def _unused(title: str, path: Path) -> str:
+    return f"The column {quoted(title)} of {path} is not used as a feature."
+
+
+def _read_view(
+    path: Path, request: Request, ids: list[str], features: Collection[str], remarks: list[str]
+) -> Contents:
     if (arrays := load_variables(path)) is not None:
         return _from_arrays(flattened(arrays), path, request)
-    sheet = read_sheet(path, remarks)
+    sheet = sideways.upright(read_sheet(path, remarks), ids, features, remarks)
     if sheet.starts_with_header([*request.columns, request.groups or "1"]) or _titled_text(sheet):
         sheet = sheet.with_header()
     if not len(sheet.cells):
@@ -144,7 +181,7 @@ def _annotation(sheet: Sheet, request: Request, remarks: list[str]) -> tuple[Ann
     for column, title in enumerate(sheet.titles):
         if column not in used and (title in usual or _holds_ids(sheet, column)):
             used.add(column)
-            remarks.append(f"The column {quoted(title)} of {sheet.path} is not used as a feature.")
+            remarks.append(_unused(title, sheet.path))
     return found, used
 
 

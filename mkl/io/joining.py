@@ -8,8 +8,8 @@ import numpy as np
 
 from mkl.arrays import Array
 from mkl.errors import InputError
-from mkl.io.contents import Matrix, only_counts, positions
-from mkl.io.labels import class_counts
+from mkl.io.contents import Annotation, Matrix, only_counts, positions
+from mkl.io.labels import by_position, class_counts
 from mkl.io.paths import listing, quoted
 from mkl.memory import require_memory
 
@@ -113,6 +113,18 @@ def all_samples(matrices: list[Matrix], remarks: list[str]) -> list[str] | None:
     for matrix in plain:
         matrix.rows = shared
     return shared
+
+
+def count_orders(matrices: list[Matrix]) -> int:
+    return len({tuple(matrix.rows) for matrix in matrices if matrix.rows})
+
+
+def require_joinable(labels: Annotation, ids: list[str] | None, orders: int, kind: str) -> None:
+    if orders > 1 and by_position(labels, ids or []):
+        raise InputError(
+            f"{labels.path} has no IDs, and the {kind}s list their samples in different orders; "
+            "add a column of IDs to it"
+        )
 
 
 def row_places(matrix: Matrix, ids: list[str] | None) -> Array:

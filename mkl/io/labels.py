@@ -153,10 +153,16 @@ def settled(y: Array, unlabelled: object, remarks: list[str]) -> Array:
         _refuse_ambiguous(y)
     elif marker != "none":
         hit = y == (float(marker.replace(",", ".")) if tables.is_number(marker) else np.nan)
-        remarks.append(f"{hit.sum()} labels are {quoted(marker)}, and count as unlabelled.")
+        remarks.append(_blanked(hit, [marker]))
         y = np.where(hit, np.nan, y) if hit.any() else y
     whole = y.dtype.kind == "f" and (np.abs(y) < 2**53).all() and (y == np.round(y)).all()
     return y.astype(np.int64) if whole else y
+
+
+def _blanked(hit: Array, markers: list[str]) -> str:
+    if hit.sum() == 1:
+        return f"1 label is {listing(markers)}, and counts as unlabelled."
+    return f"{hit.sum()} labels are {listing(markers)}, and count as unlabelled."
 
 
 def _refuse_ambiguous(y: Array) -> None:
@@ -174,9 +180,7 @@ def _settled_text(y: Array, marker: str | None, remarks: list[str]) -> Array:
     blanks = [] if marker == "none" else sorted(tables.MISSING | {marker or ""})
     hit = np.isin(y, blanks) & (y != "")
     if hit.any():
-        remarks.append(
-            f"{hit.sum()} labels are {listing(np.unique(y[hit]))}, and count as unlabelled."
-        )
+        remarks.append(_blanked(hit, np.unique(y[hit]).tolist()))
         y = np.where(hit, "", y)
         rest = np.unique(y[y != ""]).tolist()
         if marker and all(tables.is_number(cell) and "," not in cell for cell in rest):

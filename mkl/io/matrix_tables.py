@@ -10,7 +10,7 @@ import numpy as np
 from mkl.arrays import Floats
 from mkl.errors import InputError
 from mkl.io import tables
-from mkl.io.contents import Contents, Matrix, only_counts, require_distinct
+from mkl.io.contents import Contents, Matrix, as_before_r, only_counts, require_distinct
 from mkl.io.paths import stem
 from mkl.io.tables import Table
 from mkl.io.writing import unguarded
@@ -54,7 +54,9 @@ def read_matrix(path: Path, remarks: list[str]) -> Contents:
     _find_numeric_ids(matrix, titles[indexed:], first_cells)
     for ids in (matrix.rows, matrix.columns):
         require_distinct(ids or [], path)
-    _undo_renaming(matrix)
+    if matrix.rows and matrix.columns:
+        restored = as_before_r(matrix.columns, matrix.rows)
+        matrix.columns = restored if set(restored) <= set(matrix.rows) else matrix.columns
     remarks.extend(table.remarks())
     if not table.ends_in_newline:
         remarks.append(tables.unfinished(path))
@@ -106,12 +108,3 @@ def _could_be_ids(cells: list[str]) -> bool:
 
 def _is_symmetric(values: Floats) -> bool:
     return np.allclose(values[:50, :50], values[:50, :50].T, rtol=1e-3, equal_nan=True)
-
-
-def _undo_renaming(matrix: Matrix) -> None:
-    """R turns the column TCGA-01 into TCGA.01, and 7 into X7, and leaves the rows alone."""
-    if matrix.rows and matrix.columns and set(matrix.rows) != set(matrix.columns):
-        renamed = {re.sub(r"^(?=[\W\d_])", "X", name): name for name in matrix.rows}
-        original = {re.sub(r"\W", ".", key): name for key, name in renamed.items()}
-        if len(original) == len(matrix.rows) and original.keys() >= set(matrix.columns):
-            matrix.columns = [original[name] for name in matrix.columns]

@@ -3,16 +3,17 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mkl.arrays import Array, Floats
 from mkl.errors import InputError
-from mkl.io.contents import only_counts
+from mkl.io.contents import Annotation, only_counts
 from mkl.io.fingerprints import Fingerprints
 from mkl.io.labels import aligned, chosen_columns, settled, taken
-from mkl.io.paths import PathLike, Paths, require_file
+from mkl.io.paths import PathLike, Paths, listing, require_file
 from mkl.io.predictions import Predictions
 from mkl.io.variables import Request
 from mkl.machines.predictor import Predictor
@@ -87,6 +88,8 @@ class Model:
         missing = "zero" if self.options.get("missing") == "zero" else "refuse"
         given = {key: value for key, value in options.items() if value is not None}
         options = {"unlabelled": "none", "missing": missing} | given
+        if self.features:
+            options["features"] = {t for view in self.features.views for t in view.columns or ()}
         found: Any = (read_views if self.features else self._read_blocks)(inputs, **options)
         new = (found, None) if self.features else (list(found.kernels), found.diagonals)
         scores, recognise = self._scores(*new)
@@ -94,7 +97,10 @@ class Model:
         if found.ids and own and not only_counts(found.ids):
             seen |= np.isin(found.ids, np.array(own)[self.seen])
         ids = found.ids or list(map(str, range(len(scores))))
-        return Predictions(ids, self.predictor.decide(scores), scores, seen, found.y, found.remarks)
+        result = Predictions(
+            ids, self.predictor.decide(scores), scores, seen, found.y, found.remarks
+        )
+        return self._noting_relatives(result, options.get("labels"), options.get("column"))
 
     def predict_unlabelled(
         self, labels: PathLike | None = None, column: Any = None, unlabelled: Any = None
@@ -107,9 +113,10 @@ class Model:
         elif column is not None or unlabelled is not None:
             raise InputError("there is no file of labels for these options; pass --labels")
         scores, names = self.decision_function()[rows], [ids[i] if ids else str(i) for i in rows]
-        return Predictions(
+        result = Predictions(
             names, self.predictor.decide(scores), scores, self.seen[rows], y, remarks
         )
+        return self._noting_relatives(result, labels, column)
 
     def start_for(self, part: int, problem: "Problem") -> tuple[Floats, None]:
         """Lets a model stand for a fit as `warm_start`."""
@@ -124,13 +131,8 @@ class Model:
 
     def _true_labels(self, path: PathLike, column: Any, marker: Any, remarks: list[str]) -> Array:
         """Those of all N samples, or without IDs also those of just the unlabelled ones."""
-        from mkl.io.dataset import column_names
-        from mkl.io.label_files import read_labels
-
-        request, ids, size = Request(column_names(column)), self._ids(), len(self.seen)
-        found = read_labels(
-            require_file(os.path.expanduser(path)), request, ids or (), size, remarks
-        )
+        ids, size = self._ids(), len(self.seen)
+        found, request = _label_file(path, column, ids or [], size, remarks)
         y = chosen_columns(found, aligned(found, ids, size, [])[0], request.columns)
         assert y is not None
         if len(y) == (~self.predictor.labelled).sum():
@@ -138,6 +140,24 @@ class Model:
         elif len(y) != size:
             raise InputError(f"{path} has {len(y)} labels; give IDs, or one for each sample")
         return settled(y, "none" if marker is None else marker, remarks)
+
+    def _noting_relatives(
+        self, new: Predictions, path: PathLike | None, column: Any
+    ) -> Predictions:
+        """Other samples of a subject that was trained on are held out only in name."""
+        if path is None or not (own := self._ids()):
+            return new
+        found, _ = _label_file(path, column, new.ids, len(new.ids), [])
+        if found.ids and found.groups is not None:
+            group = dict(zip(found.ids, found.groups.tolist(), strict=False))
+            trained = {group.get(name) for name in compress(own, self.seen)} - {None, "", "NA"}
+            fresh = list(compress(new.ids, ~new.seen))
+            if related := [name for name in fresh if group.get(name) in trained]:
+                new.remarks.append(
+                    f"Of the {len(fresh):,} held-out samples, {len(related):,} share a group "
+                    f"with a training sample ({listing(related, 2)}); new subjects may score worse."
+                )
+        return new
 
     def _ids(self) -> list[str] | None:
         return None if self.predictor.ids is None else list(map(str, self.predictor.ids))
@@ -182,3 +202,13 @@ class Model:
         if self.features and isinstance(first, str) and first is not new:
             return os.path.isfile(first)  # otherwise these are sequences or texts
         return isinstance(first, str | os.PathLike)
+
+
+def _label_file(
+    path: PathLike, column: Any, ids: list[str], size: int, remarks: list[str]
+) -> tuple[Annotation, Request]:
+    from mkl.io.dataset import column_names
+    from mkl.io.label_files import read_labels
+
+    request, file = Request(column_names(column)), require_file(os.path.expanduser(path))
+    return read_labels(file, request, ids, size, remarks), request

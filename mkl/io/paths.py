@@ -102,6 +102,10 @@ def listing(items: Iterable[object], most: int = 4) -> str:
     return ", ".join(map(quoted, items[:most])) + more
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def _listed(inputs: Paths) -> list[Path]:
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     return [Path(os.path.expanduser(path)) for path in paths if path is not None]

@@ -28,6 +28,17 @@ def modules_after(*argv):
     return set(done.stderr.split())
 
 
+@posix
+def test_ctrl_c_on_the_way_out_prints_no_traceback():
+    code = (
+        "import atexit, signal; from mkl.cli.main import main; "
+        "atexit.register(signal.raise_signal, signal.SIGINT); main()"
+    )
+    done = subprocess.run([sys.executable, "-c", code, "--help"], capture_output=True, text=True)
+    assert "commands" in done.stdout
+    assert done.stderr == ""
+
+
 @pytest.mark.parametrize("command", ["", *COMMANDS])
 def test_help_needs_no_numpy(command):
     assert "numpy" not in modules_after(*command.split(), "--help")

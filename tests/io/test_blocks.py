@@ -79,14 +79,6 @@ def test_libsvm(tmp_path, serial):
     assert found.diagonals == [None]
 
 
-def test_training_file_is_told_from_test_by_test_of_its_size(tmp_path):
-    np.savez(tmp_path / "train.npz", K=TRAIN)
-    np.savez(tmp_path / "other.npz", K=FULL[:, 4:, 4:])
-    assert_array_equal(blocks(tmp_path / "train.npz", None, first_rows=TRAIN[:, 0]).kernels, TRAIN)
-    with pytest.raises(InputError, match="test x test"):
-        blocks(tmp_path / "other.npz", None, first_rows=TRAIN[:, 0])
-
-
 def test_both_directions_are_averaged_on_request(tmp_path):
     skewed = TRAIN + np.triu(np.full((6, 6), 0.01))
     np.savez(tmp_path / "t.npz", K=skewed, ids=IDS)
@@ -128,7 +120,7 @@ def test_refusals(tmp_path, arrays, message):
 def test_as_many_test_as_training_samples(tmp_path):
     square, new = stack(3, 12)[:, 6:, :6], list("uvwxyz")
     np.savez(tmp_path / "t.npz", K=square, ids=new)
-    found = read_blocks(tmp_path / "t.npz", ["K2", "K1", "K0"], IDS, 6, first_rows=TRAIN[:, 0])
+    found = read_blocks(tmp_path / "t.npz", ["K2", "K1", "K0"], IDS, 6)
     assert_array_equal(found.kernels, square)
     assert (found.ids, found.diagonals) == (new, [None] * 3)
 
