@@ -57,6 +57,11 @@ class Fit:
         self.remarks = list(problem.remarks)
         if not mu.any(axis=1).all():
             self.remarks.append("all weight went to the identity: no kernel explains the labels")
+        if problem.labels.kind == "values" and self.objective == 0 == self.bound:
+            self.remarks.append(
+                "a constant fits y without loss, so the weights mean nothing; for SVR, choose "
+                "an epsilon below the spread of y"
+            )
 
     def __repr__(self) -> str:
         return (

@@ -10,7 +10,7 @@ import numpy as np
 
 from mkl.arrays import Array, Floats
 from mkl.errors import InputError
-from mkl.kernels.stacks.convert import ids_of, positions
+from mkl.kernels.stacks.convert import ids_of, positions, refuse_unclear_order
 
 Kind = Literal["binary", "multiclass", "multilabel", "values", "novelty"]
 ClassWeight = Mapping[Any, float] | Literal["balanced"] | None
@@ -78,6 +78,11 @@ class Column:
                 f"y has {len(classes)} distinct numbers, which look like measurements and not "
                 "classes; use a regression criterion (ridge or svr; mkl.Ridge or mkl.SVR)"
             )
+        if self.values.dtype.kind in "SU" and {"nan", b"nan"} & set(classes.tolist()):
+            raise InputError(
+                'y holds the text "nan", which is what NumPy makes of NaN among strings; mark '
+                'unlabelled samples with None or "", or rename the class if it is one'
+            )
         if len(classes) < 2:
             raise InputError(
                 f"the labels have one class, {classes.tolist()[0]!r}; label samples of two "
@@ -107,6 +112,9 @@ class Column:
         if not np.isfinite(numbers).all():
             sample = np.argwhere(~np.isfinite(numbers))[0, 1]
             raise InputError(f"y is infinite at sample {sample}; use NaN to leave it unlabelled")
+        for size in np.abs(numbers).max(axis=1):
+            if size and not 1e-100 < size < 1e100:  # its square would overflow, or vanish
+                raise InputError(f"y has values of about {size:.0e}; divide it by that")
         return self._labels("values", numbers, self.known * self.sample_weight)
 
     def as_members(self) -> Labels:
@@ -209,8 +217,12 @@ def _sample_weights(given: Any, ids: Array | None, labelled: Array, size: int) -
 def _entries(y: Any, ids: Array | None, what: str) -> tuple[Array, Array]:
     """Values and where they are known, each (T, n); in the order of `ids` if y has IDs too."""
     own_ids = ids_of(y)
+    if ids is not None and own_ids is None:
+        refuse_unclear_order(y, ids, what)
     if hasattr(y, "isna"):
         values, known = y.to_numpy(), ~np.asarray(y.isna())
+        if values.dtype.kind == "f" and not known.all():  # nullable integers stay integers
+            values = y.astype(object).to_numpy()
     elif isinstance(y, np.ndarray):
         values, known = np.asarray(y), ~np.ma.getmaskarray(y)
     else:  # as objects, or a NaN among strings would become the class "nan"

@@ -121,9 +121,19 @@ class Problem:
 
 def check_options(criterion: Any, weights: Any, scale: Any) -> None:
     if not isinstance(criterion, Criterion):
-        raise InputError(f"criterion must be an object such as mkl.Margin(C=1), not {criterion!r}")
+        raise InputError(
+            f"criterion must be an object such as mkl.Margin(C=1), not {_brief(criterion)}"
+        )
     if not isinstance(weights, WeightSet):
-        raise InputError(f"weights must be an object such as mkl.NonNegative(), not {weights!r}")
+        raise InputError(
+            f"weights must be an object such as mkl.NonNegative(), not {_brief(weights)}; "
+            "the weights of samples go in sample_weight"
+        )
     if scale not in ("variance", "trace", "none"):
         raise InputError(f'scale must be "variance", "trace" or "none", not {scale!r}')
     criterion.check(weights)
+
+
+def _brief(value: Any) -> str:
+    text = repr(value)
+    return text if len(text) < 80 and "\n" not in text else f"this {type(value).__name__}"

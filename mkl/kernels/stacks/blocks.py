@@ -27,7 +27,8 @@ def as_blocks(
         items = [items[keys.index(name)] for name in names]
     if len(items) != len(names):
         raise InputError(
-            f"the model has {len(names)} kernels; give as many blocks, not {len(items)}"
+            f"the model has {len(names)} kernels; give as many blocks, not {len(items)}: "
+            "a test × train matrix of each kernel, also for one sample, and not their sum"
         )
 
     rows = ids_of(items[0])

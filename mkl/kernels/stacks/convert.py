@@ -100,6 +100,17 @@ def ids_of(table: Any, axis: str = "index") -> Array | None:
     return None if counting else found
 
 
+def refuse_unclear_order(table: Any, ids: Any, what: str) -> None:
+    """Beside IDs that are 0, 1, 2, … in another order, such an index may be IDs or positions."""
+    ids, count = np.asarray(ids), np.arange(len(ids))
+    shuffled = ids.dtype.kind in "iu" and (ids != count).any() and (np.sort(ids) == count).all()
+    if shuffled and hasattr(table, "iloc"):
+        raise InputError(
+            f"{what} is indexed 0, 1, 2, … and the kernels by those numbers in another order, so "
+            "it may go by ID or by position; reorder it with .loc, or pass its .to_numpy()"
+        )
+
+
 def positions(wanted: Array, found: Array, what: str) -> Array:
     """Where each wanted ID stands among those found, or −1. IDs are compared as text."""
     place: dict[str, int] = {}
@@ -118,6 +129,8 @@ def in_order(table: Any, name: str, rows: Array | None, columns: Array | None) -
         found = ids_of(table, axis)
         if found is None and axis == "columns" and rows is columns and len(table) == table.shape[1]:
             found = ids_of(table)
+        if wanted is not None and found is None and len(getattr(table, axis)) == len(wanted):
+            refuse_unclear_order(table, wanted, f'kernel "{name}"')
         if wanted is None or found is None:
             order.append(slice(None))
             continue
