@@ -7,7 +7,6 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mkl.arrays import Array, Floats, Indices
@@ -18,8 +17,9 @@ from mkl.fit import Fit
 from mkl.formulations.criteria.base import Criterion
 from mkl.formulations.weights.nonnegative import NonNegative
 from mkl.kernels import Bank, stack_for
+from mkl.kernels.functions.nested import HoldsKernels
 from mkl.kernels.stacks.base import Stack
-from mkl.kernels.stacks.convert import as_stack
+from mkl.kernels.stacks.convert import as_stack, ids_of, split
 from mkl.learning import learn
 from mkl.machines import Scorer
 from mkl.machines.predictor import Predictor
@@ -27,10 +27,9 @@ from mkl.machines.predictor import Predictor
 T = TypeVar("T")
 
 
-class Learner(BaseEstimator):
+class Learner(HoldsKernels):
     """Subclasses list their parameters, and say which criterion and machine those stand for."""
 
-    kernels: Any
     kernel_names: Any
     p: float
     weights: Any
@@ -139,6 +138,8 @@ class Learner(BaseEstimator):
         names = list(getattr(self, "feature_names_in_", ()))
         if names and hasattr(X, "columns") and sorted(map(str, X.columns)) == sorted(names):
             X = X[names]
+        if hasattr(X, "iloc") and X.ndim == 2:  # its columns may have no type in common
+            return validate_data(self, X, reset=reset, skip_check_array=True)
         anything: dict[str, Any] = {"dtype": None, "ensure_all_finite": False, **_least(reset)}
         cells = validate_data(self, X, accept_sparse="csr", reset=reset, **anything)
         if cells.dtype == object:
@@ -156,6 +157,8 @@ class Learner(BaseEstimator):
 
 class Machine(Learner):
     """An estimator that predicts."""
+
+    unlabelled: Any
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
         data, targets = self._read(X, y, sample_weight)
@@ -205,6 +208,20 @@ class Machine(Learner):
     def predict(self, X: Any) -> Array:
         scores = self._scores(X)
         return self.predictor_.decide(scores)
+
+    def _scored(self, metric: Callable[..., float], X: Any, y: Any, sample_weight: Any) -> float:
+        """y is read as in `fit`: joined by ID, and without the samples that lack a label."""
+        predicted, ids = self.predict(X), None
+        if len(predicted) == 1:  # a single row of y would be read as a vector
+            return metric(y, predicted, sample_weight=sample_weight)
+        if self.bank_ is None:
+            keys, blocks = split(self._blocks(X, reset=False))
+            ids = ids_of(blocks[keys.index(self.predictor_.names[0]) if keys else 0])
+        targets = Targets.of(y, len(predicted), ids, sample_weight, self.unlabelled)
+        if not (rows := targets.known.all(axis=1)).any():
+            raise InputError("no sample has all its labels, so there is nothing to score")
+        truth = np.array(targets.values[rows].tolist())
+        return metric(truth, predicted[rows], sample_weight=targets.weight[rows])
 
 
 def stretched(predictor: Predictor, slope: Floats, offset: Floats) -> Predictor:

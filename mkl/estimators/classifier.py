@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit, softmax
 from sklearn.base import ClassifierMixin, clone
 from sklearn.exceptions import DataConversionWarning
+from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
 
 from mkl.arrays import Array, Floats, Indices
@@ -84,6 +85,10 @@ class MKLClassifier(ClassifierMixin, Machine):
     def decision_function(self, X: Any) -> Floats:
         """(n,) for two classes, else a column for each. With `probability`, they are log-odds."""
         return self._scores(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy on the labelled samples."""
+        return self._scored(accuracy_score, X, y, sample_weight)
 
     @available_if(lambda self: self.probability)
     def predict_proba(self, X: Any) -> Floats:

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 
 from mkl.estimators.base import Machine, stretched
 from mkl.estimators.samples import Samples
@@ -59,6 +60,10 @@ class MKLRegressor(RegressorMixin, Machine):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """y holds one number for each sample, or a column for each of several outputs."""
         return self._fit(X, y, sample_weight)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² on the labelled samples."""
+        return self._scored(r2_score, X, y, sample_weight)
 
     def _criterion(self) -> Criterion:
         self._top()  # a wrong choice is refused before the long work

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from mkl.arrays import Array, Floats
@@ -14,6 +13,7 @@ from mkl.kernels.functions import tiles
 from mkl.kernels.functions.base import Kernel, Term, Training
 from mkl.kernels.functions.custom import Called, Custom
 from mkl.kernels.functions.families import Default
+from mkl.kernels.functions.nested import HoldsKernels
 from mkl.kernels.functions.parser import format_kernel, parse_kernel
 from mkl.kernels.functions.profile_loops import ADD, CONTRACT, POWER, WRITE
 from mkl.kernels.functions.rows import Rows
@@ -23,7 +23,7 @@ from mkl.memory import require_memory
 _UNCHECKED_BYTES = 1e8  # asking the system for less would cost more than a small block
 
 
-class Bank(BaseEstimator):
+class Bank(HoldsKernels):
     """Kernels fitted to training rows.
 
     `kernels` is a kernel, its string, a function, or a list or dict (by name) of those, nested at

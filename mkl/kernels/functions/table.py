@@ -188,7 +188,10 @@ def _dense(X: Any) -> Array:
     if isinstance(X, Mapping):
         columns = [_dense(column) for column in X.values()]
         if len({column.shape for column in columns}) != 1 or columns[0].ndim != 1:
-            raise InputError("the columns of X differ in shape; give each one value for each row")
+            raise InputError(
+                "the columns of X differ in shape; give each one value for each row (for views, "
+                "put their columns side by side and use mkl.kernels.PerGroup)"
+            )
         return np.column_stack(columns)
     if isinstance(X, list | tuple) and X and isinstance(X[0], str | bytes):
         return np.fromiter(X, dtype=object)
