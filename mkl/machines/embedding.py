@@ -1,9 +1,11 @@
 """Coordinates whose dot products are the kernel, so that any linear method becomes a kernel one."""
 
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
 from scipy import linalg
+from scipy.sparse.linalg import ArpackError, eigsh
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.preprocessing import KernelCenterer
 from sklearn.utils.extmath import svd_flip
@@ -31,8 +33,8 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, OnKernel):
         self.centerer_ = (
             KernelCenterer().set_output(transform="default").fit(K) if self.center else None
         )
-        values, vectors = linalg.eigh(self._centered(K), driver="evd", check_finite=False)
         resolved = np.finfo(float).eps * len(K) * np.abs(K).max()
+        values, vectors = _eigenpairs(self._centered(K), self._count("n_components"), resolved)
         if values[0] < -resolved and values[0] < -rounding_noise(np.asarray(X)):
             raise indefinite("X", values[0], values[-1])
         # Negative eigenvalues are rounding, and positive ones of the same size are no better.
@@ -53,6 +55,20 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, OnKernel):
 
     def _centered(self, K: Floats) -> Floats:
         return self.centerer_.transform(K) if self.centerer_ else K
+
+
+def _eigenpairs(K: Floats, count: int | None, resolved: float) -> tuple[Floats, Floats]:
+    """In rising order: all, or the leading few once Cholesky shows that none is negative."""
+    if count and len(K) >= max(500, 20 * count) and resolved:
+        work = K.copy()
+        work.flat[:: len(K) + 1] += resolved
+        with suppress(linalg.LinAlgError, ArpackError):
+            linalg.cholesky(work.T, lower=True, overwrite_a=True, check_finite=False)
+            start = np.random.default_rng(0).normal(size=len(K))
+            np.divide(K, resolved, out=work)  # ARPACK's tolerance is absolute for small values
+            values, vectors = eigsh(work, count, which="LA", v0=start, maxiter=30)
+            return values * resolved, vectors
+    return linalg.eigh(K, driver="evd", check_finite=False)
 
 
 def embedded(K: Array, n_components: int | None = None) -> tuple[Embedding, Floats]:

@@ -9,6 +9,7 @@ from mkl.numerics.jit import compiled, subroutine
 # An automaton is two tables. A state's edges form a linked list that starts at its FIRST.
 _LENGTH, _LINK, _FIRST, _COUNT = range(4)  # columns of the states
 _LETTER, _TARGET, _NEXT = range(3)  # columns of the edges, whose row 0 counts them
+_MOST_STATES = 2048  # the moves of more would not stay in the processor's cache
 
 
 @compiled
@@ -103,6 +104,17 @@ def _inherited(states: Array, cumulative: Floats) -> Floats:
     return below
 
 
+@njit(inline="always")
+def _move(states: Array, edges: Array, state: int, letter: int) -> tuple[int, int]:
+    """The state of the longest match after one more letter, and how long that can be at most."""
+    while state >= 0:
+        edge = _edge(states, edges, state, letter)
+        if edge:
+            return edges[edge, _TARGET], states[state, _LENGTH] + 1
+        state = states[state, _LINK]
+    return 0, 0
+
+
 @compiled
 def shared_substrings(text: Array, others: Array, starts: Array, cumulative: Floats) -> Floats:
     """Σ_s weight(|s|) count(s, text) count(s, other), for each of the concatenated `others`.
@@ -112,18 +124,25 @@ def shared_substrings(text: Array, others: Array, starts: Array, cumulative: Flo
     """
     states, edges = _automaton(text)
     below = _inherited(states, cumulative)
+    counts = states[:, _COUNT].astype(np.float64)
+    shorter = np.zeros(len(states))
+    for state in range(1, len(states)):
+        shorter[state] = cumulative[states[states[state, _LINK], _LENGTH]]
+    # Walking lists and links is slow, since its branches cannot be predicted: remember the moves.
+    size = 64
+    while len(states) <= _MOST_STATES and size < min(32 * len(states), len(others)):
+        size *= 2
+    moves = np.full((size, 3), -1, np.int64)
     out = np.zeros(len(starts) - 1)
     for j in range(len(out)):
         state, length, total = 0, 0, 0.0
         for place in range(starts[j], starts[j + 1]):
-            edge = _edge(states, edges, state, others[place])
-            while state and not edge:
-                state = states[state, _LINK]
-                length = states[state, _LENGTH]
-                edge = _edge(states, edges, state, others[place])
-            if edge:
-                state, length = edges[edge, _TARGET], length + 1
-                own = cumulative[length] - cumulative[states[states[state, _LINK], _LENGTH]]
-                total += below[state] + states[state, _COUNT] * own
+            letter = others[place]
+            key, at = state << 32 | letter, np.uint64((32 * state + letter) & (size - 1))
+            if moves[at, 0] != key:
+                moves[at, 0] = key
+                moves[at, 1], moves[at, 2] = _move(states, edges, state, letter)
+            state, length = moves[at, 1], min(length + 1, moves[at, 2])
+            total += below[state] + counts[state] * (cumulative[length] - shorter[state])
         out[j] = total
     return out
