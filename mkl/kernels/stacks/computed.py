@@ -9,10 +9,10 @@ import numpy as np
 from mkl.arrays import Floats, Indices
 from mkl.kernels.functions import tiles
 from mkl.kernels.functions.bank import Bank
-from mkl.kernels.functions.profile_loops import ADD
+from mkl.kernels.functions.profile_loops import ADD, mirror
 from mkl.kernels.functions.rows import Rows, even_slices
 from mkl.kernels.stacks import row_loops
-from mkl.kernels.stacks.base import Combination, Stack, Summary
+from mkl.kernels.stacks.base import Combination, Stack, Summary, require_matrix_memory
 from mkl.kernels.stacks.implicit import Implicit, centring_shifts, single_precision_noise, tile_gram
 from mkl.kernels.stacks.validity import probe
 from mkl.threads import in_parallel
@@ -122,12 +122,26 @@ class _Computed(Implicit):
         ring, places = self._ring, self._places[rows]
         missing = np.flatnonzero(places < 0)
         if ring is None or 2 * len(missing) > len(rows):
-            return super().block(rows)
+            return self._fresh_block(rows)
         out, places = np.empty((len(rows),) * 2), np.maximum(places, 0)
         in_parallel(
             lambda part: row_loops.gather(ring, places[part], rows, out[part]), len(rows), out.size
         )
         out[missing] = self.between(rows[missing], rows)
+        return out
+
+    def _fresh_block(self, rows: Indices) -> Floats:
+        """Computes little more than the lower triangle."""
+        require_matrix_memory(n := len(rows))
+        samples, out, bands = self._stack.rows[rows], np.zeros((n, n)), even_slices(n, 64)
+        for band in even_slices(n, max(n // 12, 128)):
+            self._add(samples[band], samples[: band.stop], out[band])
+
+        def reflect(part: slice) -> None:
+            for band in bands[part]:
+                mirror(out, band.start, band.stop)
+
+        in_parallel(reflect, len(bands), out.size)
         return out
 
     def times(self, rows: Indices, B: Floats) -> Floats:
