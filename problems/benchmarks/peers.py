@@ -22,7 +22,7 @@ from mkl.solvers.conic.worker import last_yielded
 from problems.benchmarks.timing import parser
 from problems.cases import CASES
 
-RUNS, LONG = 3, 2.0  # runs of more than LONG seconds are repeated only once
+RUNS, LONG = 3, 4.0  # a run of more than LONG seconds is not repeated
 TOLERANCES = {  # the 1e-4 at which mkl stops
     "SCS": {"eps_abs": 1e-4, "eps_rel": 1e-4},
     "SDPA": {"epsilonStar": 1e-4, "epsilonDash": 1e-4},
@@ -30,6 +30,7 @@ TOLERANCES = {  # the 1e-4 at which mkl stops
 SIZES = {  # all samples, and those to train on
     "heart-3": (270, 216),
     "sonar-signed": (208, 166),
+    "pima-signed": (768, 538),
     "pima-117": (768, 538),
     "spam-widths": (2500, 2000),
 }
@@ -125,14 +126,14 @@ CONTESTS = {
         ),
     ),
     "alignment": Contest(
-        ("pima-117", "spam-widths"),
+        ("pima-signed", "pima-117"),
         (
             Contender("mkl, alignment + SVM", our_alignment),
             Contender("MKLpy CKA", partial(mklpy, "CKA"), _MKLPY),
         ),
     ),
     "ridge": Contest(
-        ("heart-3", "pima-117"),
+        ("heart-3", "pima-signed"),
         (
             Contender("mkl, ridge", partial(ours, mkl.Ridge, mkl.NonNegative())),
             Contender("himalaya random search", partial(himalaya, "random_search"), _HIMALAYA),
@@ -150,12 +151,12 @@ def imported(modules):
 def runs(fit, K, y, C, blocks):
     """After each run: the least time so far, the objective, and the held-out scores."""
     least = np.inf
-    for run in range(RUNS):
+    for _ in range(RUNS):
         began = time.perf_counter()
         objective, score = fit(K, y, C)
         least = min(least, time.perf_counter() - began)
         yield least, objective, np.ravel(score(blocks))
-        if least > LONG and run:
+        if least > LONG:
             return
 
 
@@ -189,7 +190,8 @@ def rows(contest, contenders, name, K, y, n, C, limit):
     own = K if contest.transductive else K[:, :n, :n].copy()
     task, baseline = (own, y[:n], C, K[:, n:, :n].copy()), None
     for contender in contenders:
-        if contender is contest.contenders[0]:  # compiling is not timed
+        if contender is contest.contenders[0]:
+            compete(contender, task, None)  # so that compiling is not timed
             outcome = compete(contender, task, None)
             baseline = outcome[0] if isinstance(outcome, tuple) else None
         else:
@@ -200,7 +202,7 @@ def rows(contest, contenders, name, K, y, n, C, limit):
 def main(words=None):
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=CONTESTS, default=list(CONTESTS))
-    arguments.add_argument("--limit", type=float, default=25, help="seconds for each peer's fits")
+    arguments.add_argument("--limit", type=float, default=30, help="seconds for each peer's fits")
     options = arguments.parse_args(words)
     entries = []
     for contest in map(CONTESTS.get, options.only):
