@@ -84,7 +84,7 @@ def path(
     """
     if not hasattr(criterion, "C"):
         raise InputError("this criterion has no C, so there is no path; use mkl.learn")
-    Cs = list(Cs)
+    Cs = list(Cs) if isinstance(Cs, Iterable) else [Cs]
     if "learn" in (criterion.C, *Cs):
         raise InputError("a path is over given values of C; drop the learned one")
     criteria = {C: replace(criterion, C=C) for C in Cs}  # type: ignore[type-var]
@@ -118,6 +118,8 @@ class _Job:
         self._products: dict[int, Products] = {}
 
     def fit(self, problem: Problem, earlier: Fit | None) -> Fit:
+        if earlier is not None and not hasattr(earlier, "start_for"):
+            raise InputError("warm_start must be an earlier fit or a loaded model, not its weights")
         labels, began, certificates = problem.labels, time.monotonic(), []
         parts = [problem]
         if self._per_class and len(labels.targets) > 1:

@@ -29,7 +29,8 @@ def compiled(function: F) -> F:
 
 def subroutine(function: F) -> F:
     """Compile a function that only loops in the same file call. It is cached inside them."""
-    return cast(F, numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})(function))
+    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+    return cast(F, numba.njit(**options)(function))
 
 
 @cache

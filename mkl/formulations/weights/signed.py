@@ -1,7 +1,7 @@
 """Weights of either sign, under the linear matrix inequality K(μ) ⪰ 0."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -10,14 +10,12 @@ import numpy as np
 from mkl.arrays import Floats, Indices
 from mkl.errors import InputError
 from mkl.formulations.weights.base import Coordinates, Region, WeightSet, require_between
-from mkl.formulations.weights.lmi import LMI
 from mkl.kernels.stacks.base import Combination, Stack, require_matrix_memory
 
 if TYPE_CHECKING:
-    from mkl.numerics.small_sdp import SmallSDP
+    from mkl.formulations.weights.relaxation import Cut, Relaxation
 
 _REFINEMENTS = 40
-_UNBOUNDED = 1e3  # times the largest base kernel's trace
 
 
 @dataclass(frozen=True)
@@ -53,30 +51,17 @@ class Signed(WeightSet):
 class Spectrahedron(Region):
     """Steps are taken in a relaxation, where the LMI holds on a subspace, and pulled back."""
 
-    _last_cut: tuple[tuple[Floats, float], ...] = ()  # the last step's; often the most exact
+    _last_cut: "tuple[Cut, ...]" = ()  # of the last step, and often the most exact
+    _far = False  # that step gained so much that its cut will do for the next bound
 
     @cached_property
-    def _lmi(self) -> LMI:
-        return LMI(self.space)
+    def _relaxation(self) -> "Relaxation":
+        from mkl.formulations.weights.relaxation import Relaxation  # it loads Clarabel
 
-    @cached_property
-    def _ball(self) -> tuple[Floats, float]:
-        """R and ρ with ‖Rw‖ ≤ ρ on the region: a PSD matrix's norm is at most its trace."""
-        stack, live, r = self.space.stack, self.space.live, self.space.r
-        center = bool(np.allclose(stack.summary.variance[live] / r, 1, rtol=1e-12))
-        traces = (stack.summary.variance if center else stack.summary.diagonal)[live] / r
-        scale = stack.units[live] / (r * stack.size)
-        values, vectors = np.linalg.eigh(
-            stack.gram(center)[np.ix_(live, live)] * np.outer(scale, scale)
-        )
-        # Along a dependence among the kernels, weights up to about 1e3 lose nothing.
-        values = np.where(values > 1e-13 * values[-1], values, 1e-9)
-        fixed_trace = np.ptp(traces) <= 1e-9 * traces.max()
-        radius = traces.max() * (1.001 if fixed_trace else _UNBOUNDED)
-        return (vectors * np.sqrt(values)).T, float(radius)
+        return Relaxation(self.space, self._signs, self.pull)
 
     def uniform(self) -> Floats:
-        _ = self._lmi  # refuses kernels whose uniform mix is indefinite
+        _ = self._relaxation  # refuses kernels whose uniform mix is indefinite
         return np.full(self.size, 1 / self.size)
 
     def require_definite(self, K: Combination) -> None:
@@ -87,92 +72,53 @@ class Spectrahedron(Region):
         if not w.sum() > 0:
             return self.uniform()
         w = w / w.sum()
-        return w + self._lmi.shortfall(w) * (1 / self.size - w)
+        return w + self._relaxation.lmi.shortfall(w) * (1 / self.size - w)
 
     @cached_property
     def _signs(self) -> Floats:
         """Picks the weights that are no part of the kernel, and must each be non-negative."""
         return np.eye(self.size)[self.space.live >= len(self.space.stack.given)]
 
-    def _relaxation(self, P: Floats, c: Floats) -> "SmallSDP":
-        from mkl.numerics.small_sdp import SmallSDP
-
-        plane, lmi, none = np.ones((1, self.size)), self._lmi, np.zeros((0, self.size))
-        return SmallSDP(P, c, plane, np.ones(1), self._signs, lmi.B, lmi.offset, none)
-
-    def _solve(self, program: "SmallSDP", size: float) -> tuple[Floats, Floats, float]:
-        """x, and a and b from the multipliers, such that aᵀw + b ≥ 0 over the whole region."""
-        x, signs, Z = program.solve()
-        slope = signs @ self._signs + self._lmi.B.reshape(self.size, -1) @ Z.ravel()
-        return x, size * slope, size * float(np.vdot(Z, self._lmi.offset))
-
     def support(self, u: Floats) -> float:
-        """Any multipliers of the LMI give a bound, so it does not rest on Clarabel's status."""
-        (R, radius), size = self._ball, np.abs(u).max() or 1.0
-        P = self.pull / size * np.eye(self.size)
-        program = replace(self._relaxation(P, (u.mean() - u) / size), R=R, radius=radius)
-        cuts = [self._solve(program, size)[1:], *self._last_cut]
-        return min(self._support_of_ball(u + slope) + constant for slope, constant in cuts)
-
-    def _support_of_ball(self, u: Floats) -> float:
-        """The most of uᵀw − penalty(w) where the ball meets the plane 1ᵀw = 1."""
-        (R, radius), level = self._ball, u.mean()
-        u = u - level
-        if self.pull:
-            return float(level + u @ u / (2 * self.pull))
-        a, normal = np.array([R @ u, R.sum(axis=1)]) / (R * R).sum(axis=1)  # in x = Rw
-        along = a @ normal / (normal @ normal)
-        reach = max(radius**2 - 1 / (normal @ normal), 0) ** 0.5
-        return float(level + along + reach * np.linalg.norm(a - along * normal))
+        relaxation, far, self._far = self._relaxation, self._far, False
+        cuts = self._last_cut if far else (*self._last_cut, relaxation.best_cut(u))
+        return min(relaxation.support(u, cut) for cut in cuts)
 
     def step(self, w: Floats, u: Floats, H: Floats, among: Indices) -> Floats:
+        whole = abs(u @ w)
         H, u = H + self.pull * np.eye(self.size), u - self.pull * w
         u = u - u.mean()
-        size = np.abs(u).max() or 1.0
-
-        values, vectors = np.linalg.eigh(H / size)
-        units = vectors / np.sqrt(np.maximum(values, 1))  # Clarabel fails on a steep quadratic
 
         def solve() -> Floats:
-            program = self._relaxation(H / size, -u / size)
-            moved = self._lmi.restricted(w)
-            around = replace(program, level=np.zeros(1), offset=moved, margins=self._signs @ w)
-            d, slope, constant = self._solve(around.in_units(units), size)
-            self._last_cut = ((slope, constant),)
-            return w + units @ d
+            x, cut = self._relaxation.step(w, u, H)
+            self._last_cut = (cut,)
+            return x
 
         def gain(x: Floats) -> float:
             return float(u @ (x - w) - 0.5 * (x - w) @ H @ (x - w))
 
         x = self._refine(solve, gain, 0.3, w)
-        if np.linalg.norm(self._ball[0] @ x) > max(self._ball[1], _UNBOUNDED):
+        if self._relaxation.has_diverged(x):
             raise _unbounded()
+        self._far = bool(gain(x) > 3e-3 * whole)
         # J can be very steep at the boundary, so a long step stops a little short.
         return x - 0.01 * min(np.abs(x - w).max(), 1.0) * (x - w)
 
-    def _nearest_in_relaxation(self, S: Floats, q: Floats) -> tuple[Floats, Floats]:
-        """v, and an a such that aᵀw ≥ 0 over the cone."""
-        size = np.abs(q).max() or 1.0
-        program = self._relaxation(S, -q / size)
-        B = program.B + program.offset  # δ grows with the weights' sum
-        cone = replace(program, plane=program.R, level=np.zeros(0), B=B, offset=0 * B[0])
-        v, slope, constant = self._solve(cone, size)
-        return size * v, slope + constant
-
-    def cosine_bound(self, S: Floats, q: Floats, v: Floats) -> float:
-        """qᵀw ≤ (q + a)ᵀw, and the multipliers' a leaves next to nothing of q + a − Sv."""
-        v, slope = self._nearest_in_relaxation(S, q)
-        rest = self._support_of_ball(q + slope - S @ v)
-        return float(max(float(v @ S @ v), 0) ** 0.5 + max(rest, 0))
-
     def nearest_in_cone(self, S: Floats, q: Floats, tol: float) -> Floats:
+        def solve() -> Floats:
+            return self._relaxation.nearest_in_cone(S, q)[0]
+
         def cosine(w: Floats) -> float:
             return float(q @ w / (w @ S @ w) ** 0.5)
 
-        w = self._refine(
-            lambda: self._nearest_in_relaxation(S, q)[0], cosine, tol / 10, self.uniform()
-        )
+        w = self._refine(solve, cosine, tol / 10, self.uniform())
         return w * max(float(q @ w), 0) / (w @ S @ w)
+
+    def cosine_bound(self, S: Floats, q: Floats, v: Floats) -> float:
+        """The relaxation's own v and cut leave next to nothing of q − Sv."""
+        v, cut = self._relaxation.nearest_in_cone(S, q)
+        rest = self._relaxation.support(q - S @ v, cut)
+        return float(max(float(v @ S @ v), 0) ** 0.5 + max(rest, 0))
 
     def _refine(
         self,
