@@ -138,7 +138,7 @@ def _splits(path: str, data: Dataset | Views) -> Any:
     from mkl.io.paths import require_file
     from mkl.io.variables import Request
 
-    size = len(data.kernels[0] if isinstance(data, mkl.io.Dataset) else data.views[0].values)
+    size = inputs.sample_count(data)
     try:
         found = read_labels(
             require_file(path), Request(("all",)), data.ids or (), size, data.remarks

@@ -72,8 +72,9 @@ def add_label_options(parser: ArgumentParser) -> Any:
     add(
         "--unlabelled",
         "--unlabeled",
+        action="append",
         metavar="VALUE",
-        help="the label that means no label, or: none",
+        help="a label that means no label; repeat it for several, or: none",
     )
     add(
         "--missing",

@@ -15,6 +15,7 @@ from mkl.errors import InputError
 from mkl.fit import Fit
 from mkl.io import Dataset, Model, Predictions, Views
 from mkl.io.labels import is_labelled
+from mkl.io.paths import listing
 from mkl.io.recording import model_of
 
 _MOST_PREDICTIONS = 5
@@ -69,6 +70,11 @@ def require_reportable(args: Namespace, data: Dataset | Views) -> None:
 def finish(args: Namespace, given: Inputs, fit: Fit, machine: Any, files: Files) -> Result:
     model = model_of(fit, machine, given.prepared, given.features)
     remarks = given.data.remarks + fit.remarks + _remarks(args, given, fit)
+    if given.data.ids and any(path.suffix.lower() == ".npy" for path in files.outputs):
+        remarks.append(
+            f"an .npy holds no IDs: its samples start with {listing(given.data.ids, 3)}, in the "
+            'order of "ids" in the model (-o model.npz)'
+        )
     options = model.options | {"missing": args.missing or "refuse"}
     model = replace(model, remarks=remarks, options=options)
     unlabelled, read, written = model.predict_unlabelled(), input_files(args), dict(files.outputs)

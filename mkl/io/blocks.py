@@ -13,7 +13,7 @@ from mkl.io.contents import Matrix, positions
 from mkl.io.dataset import Columns, adopted_ids, annotations, arranged, column_names, sort_files
 from mkl.io.formats import load
 from mkl.io.label_files import read_labels
-from mkl.io.labels import settled, taken
+from mkl.io.labels import Markers, settled, taken
 from mkl.io.paths import PathLike, Paths, listing, quoted
 from mkl.io.variables import Request, as_text, split_part
 
@@ -38,7 +38,7 @@ def read_blocks(
     n_train: int,
     labels: PathLike | None = None,
     column: Columns = None,
-    unlabelled: str | float | None = "none",
+    unlabelled: Markers = "none",
     missing: str = "refuse",
     symmetrize: bool = False,
 ) -> Blocks:

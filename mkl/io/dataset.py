@@ -15,7 +15,7 @@ from mkl.io import joining
 from mkl.io.contents import Annotation, Contents, Matrix, only_counts
 from mkl.io.formats import load
 from mkl.io.label_files import read_labels
-from mkl.io.labels import aligned, by_position, chosen_columns, is_labelled, settled, taken
+from mkl.io.labels import Markers, aligned, by_position, chosen_columns, is_labelled, settled, taken
 from mkl.io.paths import PathLike, Paths, find_files, listing, quoted, require_file, stem
 from mkl.io.variables import Request, split_part
 
@@ -40,7 +40,7 @@ def read(
     inputs: Paths,
     labels: PathLike | None = None,
     column: Columns = None,
-    unlabelled: str | float | None = None,
+    unlabelled: Markers = None,
     missing: str = "refuse",
     groups: str | None = None,
 ) -> Dataset:
@@ -48,9 +48,9 @@ def read(
 
     `labels` is a file of labels, in place of any that the inputs hold. `column` picks from it by
     title or by number from 1: one column, several, or "all". `groups` picks the column of groups.
-    `unlabelled` is a label that means "no label", or "none" if every value is a class. `missing`
-    says what becomes of samples that some kernels lack: "refuse", "drop", or "zero" to keep them
-    with similarity 0 in those kernels.
+    `unlabelled` is a label that means "no label", a list of such, or "none" if every value is a
+    class. `missing` says what becomes of samples that some kernels lack: "refuse", "drop", or
+    "zero" to keep them with similarity 0 in those kernels.
     """
     joining.require_rule(missing)
     remarks: list[str] = []

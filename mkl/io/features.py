@@ -15,7 +15,7 @@ from mkl.io.contents import Annotation, Contents, Matrix, only_counts, require_d
 from mkl.io.dataset import Columns, adopted_ids, annotations, column_names, sort_files
 from mkl.io.formats import load_variables, name_apart
 from mkl.io.label_files import annotation_in, read_labels
-from mkl.io.labels import settled, taken
+from mkl.io.labels import Markers, settled, taken
 from mkl.io.paths import PathLike, Paths, listing, members, quoted, require_file, stem
 from mkl.io.variables import Request, flattened, take_annotation
 
@@ -44,9 +44,7 @@ class Views:
     remarks: list[str]
 
 
-def read_features(
-    path: PathLike, column: Columns = None, unlabelled: str | float | None = None
-) -> Features:
+def read_features(path: PathLike, column: Columns = None, unlabelled: Markers = None) -> Features:
     """Read one table. Its labels are `column`, or else a column called label, y, class or the like.
 
     Labels, groups and IDs are never among the features.
@@ -59,7 +57,7 @@ def read_views(
     inputs: Paths,
     labels: PathLike | None = None,
     column: Columns = None,
-    unlabelled: str | float | None = None,
+    unlabelled: Markers = None,
     missing: str = "refuse",
     groups: str | None = None,
     features: Collection[str] = (),
@@ -138,6 +136,11 @@ def _read_view(
     if not len(sheet.cells):
         raise InputError(f"{path} has a header and no data; add a line for each sample")
     annotation, used = _annotation(sheet, request, remarks)
+    if sheet.has_header and not features:  # a model picks its own columns
+        empty = set(np.flatnonzero((sheet.cells == "").all(axis=0)).tolist()) - used
+        if titled := [sheet.titles[column] for column in sorted(empty) if sheet.titles[column]]:
+            remarks.append(f"Empty in {path}, and not used: {listing(titled)}.")
+        used |= empty
     kept = [column for column in range(len(sheet.titles)) if column not in used]
     if not kept:
         raise InputError(f"{path} has no features; if it holds the labels, pass it as --labels")

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import TypeAlias
 from unicodedata import normalize
 
 import numpy as np
@@ -12,6 +13,8 @@ from mkl.io import tables
 from mkl.io.contents import Annotation, only_counts, positions
 from mkl.io.paths import listing, quoted
 from mkl.io.variables import as_text
+
+Markers: TypeAlias = str | float | list[str] | list[float] | None
 
 
 def is_labelled(y: Array) -> Array:
@@ -142,8 +145,12 @@ def chosen_columns(found: Annotation, y: Array | None, columns: Sequence[str]) -
     return picked[:, 0] if len(columns) == 1 else picked
 
 
-def settled(y: Array, unlabelled: object, remarks: list[str]) -> Array:
+def settled(y: Array, unlabelled: Markers, remarks: list[str]) -> Array:
     """Labels in which just NaN or "" is unlabelled, and whole numbers become integers."""
+    if isinstance(unlabelled, list | tuple):
+        for one in unlabelled:
+            y = settled(y, one, remarks)
+        return y
     marker = None if unlabelled is None else as_text(unlabelled).strip()
     if y.dtype.kind == "U":
         y = _settled_text(y, marker, remarks)

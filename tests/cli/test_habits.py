@@ -95,3 +95,21 @@ def test_new_samples_of_old_subjects_are_counted(cli, data, new):
         sheet = pd.DataFrame({"label": data.y, "subject": np.arange(60) // size}, data.ids)
         sheet.to_csv("y.csv")
         assert ("2 share a group" in cli.text(f"predict m.npz {new} --labels y.csv")) == remarked
+
+
+@pytest.mark.parametrize("markers", [("Unknown", "withheld"), ("9", "99"), ("?", "99")])
+def test_several_ways_to_say_unlabelled(cli, data, markers):
+    Path("y.csv").write_text("\n".join(["label", *markers, *["1", "2"] * 19, ""]))
+    flags = " ".join(f"--unlabelled {marker}" for marker in markers)
+    assert cli.json(f"learn train.npz --labels y.csv {flags}")["class_counts"] == {"1": 19, "2": 19}
+
+
+def test_an_empty_column_is_no_feature(cli, genes):
+    line = "learn rna.csv --labels status.csv --kernel linear"
+    clean = cli.json(line)
+    genes.assign(notes="")[:40].to_csv("rna.csv")
+    assert cli.json(line)["objective"] == pytest.approx(clean["objective"])
+
+
+def test_the_combined_kernel_says_what_order_it_is_in(cli, data):
+    assert '"s0", "s1", "s2"' in cli.text("learn train.npz -o k.npy")
