@@ -35,6 +35,8 @@ def model_of(
     features: "ViewKernels | None" = None,
 ) -> Model:
     """The model that `mkl.save` would write."""
+    if not hasattr(fit, "problem"):
+        raise InputError("only a result of mkl.learn can be saved here; pickle an estimator")
     problem, stack = fit.problem, fit.problem.stack.given
     predictor = fit.predictor if machine is None else fit.machine(machine)
     if prepared and (len(prepared.names), prepared.size) != (len(stack), stack.size):

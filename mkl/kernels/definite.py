@@ -58,9 +58,14 @@ def is_definite(K: Floats, slack: float) -> bool:
     """Whether K + slack·I is positive definite: exactly if K is small, else by Lanczos."""
     if len(K) > EXACT_UP_TO:
         return extreme_eigenvalues(K)[0] > -slack
-    shifted = np.array(K, dtype=float, order="C")
-    shifted.flat[:: len(K) + 1] += slack
-    return try_factorise(shifted)
+    return shifted_factor(K, slack) is not None
+
+
+def shifted_factor(K: Array, shift: float) -> Floats | None:
+    """U, upper triangular in its upper half, with UᵀU = K + shift·I; or None if there is none."""
+    U = np.array(K, dtype=float, order="C")
+    U.flat[:: len(U) + 1] += shift
+    return U if try_factorise(U) else None
 
 
 def extreme_eigenvalues(K: Floats) -> tuple[float, float]:

@@ -127,7 +127,7 @@ def _estimates(K: Floats, noise: float) -> tuple[int | None, float, float, bool]
     """The same, with definiteness still exact. An indefinite kernel gets no rank."""
     values = definite.ritz_values(lambda v: K @ v, len(K))
     low, high = float(values[0]), float(values[-1])
-    U = None if low < -noise else symptoms.shifted_factor(K, noise)
+    U = None if low < -noise else definite.shifted_factor(K, noise)
     if U is None:
         return None, min(low, -noise), high, True
     inverse = definite.ritz_values(lambda v: lapack.dpotrs(U.T, v, lower=True)[0], len(K))

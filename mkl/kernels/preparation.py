@@ -180,7 +180,7 @@ class _Work:
         noise = definite.rounding_noise(K)
         if (not repair and carried <= noise) or not K.any():
             return
-        if symptoms.shifted_factor(K, noise) is not None:
+        if definite.shifted_factor(K, noise) is not None:
             return
         with blas_threads(4 * size**3):
             values, vectors = eigh(np.asarray(K, float), check_finite=False, driver="evd")

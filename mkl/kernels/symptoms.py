@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from mkl.arrays import Array, Floats
+from mkl.arrays import Array
 from mkl.kernels import definite
-from mkl.numerics.cholesky import try_factorise
 
 _ENTRY_ROUNDING = 1e-5  # of the largest entry: what a sum in float32 can lose
 _CONSTANT = 1e-13
@@ -37,13 +36,6 @@ def is_distance_like(K: Array, largest: float, rounding: float) -> bool:
 
 def is_constant(K: Array, largest: float) -> bool:
     return float(K.max()) - float(K.min()) <= _CONSTANT * largest
-
-
-def shifted_factor(K: Array, shift: float) -> Floats | None:
-    """U, upper triangular in its upper half, with UᵀU = K + shift·I; or None if there is none."""
-    U = np.array(K, dtype=float, order="C")
-    U.flat[:: len(U) + 1] += shift
-    return U if try_factorise(U) else None
 
 
 def first_non_finite(K: Array) -> str:

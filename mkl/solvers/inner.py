@@ -15,6 +15,7 @@ from mkl.numerics.boxqp import BoxQP, is_free
 from mkl.numerics.cholesky import Factor
 
 _WHOLE_UP_TO = 256  # samples; so few are not worth choosing among
+_PIVOT_TURNS = 8
 _PATIENCE = 3  # rounds without progress, after which only rounding is left
 
 
@@ -122,6 +123,9 @@ class Inner:
                     task, rows, beta, f, max(tolerance / 2, violation * self._depth(task, rows))
                 )
             f += self.K.dot(rows, change)
+            if task.is_hard and (stretch := task.multiple(beta, f)) > 2:
+                beta *= stretch  # shows a vanishing margin far sooner than further rounds would
+                f *= stretch
 
     def _refuse_indefinite(self) -> NoReturn:
         """βᵀKβ is far below zero, and the dual may have no maximum."""
@@ -176,7 +180,12 @@ class Inner:
             # Pairs go on for as long as pivoting would take, so at worst the time is doubled.
             free = int(is_free(x, lo, hi, task.epsilon).sum())
             if not program.by_pairs(tolerance, free**3 // (20 * n)):
-                program.by_pivots(tolerance)
+                # Pairs would undo a short run of pivots, so those get several turns.
+                for _ in range(_PIVOT_TURNS):
+                    if program.by_pivots(tolerance) or time.monotonic() > self.deadline:
+                        break
+        if not np.abs(x).max() < 1e140:  # only negative curvature drives β so far
+            self._refuse_indefinite()
         beta[rows] = x
         moved = np.flatnonzero(x != before)
         return rows[moved], (x - before)[moved]

@@ -77,6 +77,14 @@ def test_awkward_problems_converge_unless_they_have_no_hard_margin():
     assert all("no hard margin" in refusal for refusal in refusals)
 
 
+def test_nearly_singular_kernels_have_no_hard_margin():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(900, 2))
+    smooth = np.exp(-((X[:, None] - X) ** 2).sum(axis=2))
+    with pytest.raises(mkl.InputError, match="no hard margin"):
+        mkl.learn(smooth, X[:, 0] + random.normal(size=900) > 0, mkl.Margin(np.inf))
+
+
 def test_a_working_set_of_kernels_reaches_the_optimum_of_the_lp():
     """With a kernel for each column, MKL's hard margin is the ℓ1 one: J = ½‖w‖₁²."""
     from scipy.optimize import linprog

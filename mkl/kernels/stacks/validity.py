@@ -12,7 +12,7 @@ import numpy as np
 
 from mkl.arrays import Array, Floats
 from mkl.errors import InputError
-from mkl.kernels import definite
+from mkl.kernels import definite, symptoms
 
 _ROUNDING = 1e-6  # of the largest diagonal entry: a few errors of float32
 
@@ -60,9 +60,9 @@ def _examine(given: Array, name: str, ids: Array | None, variance: float) -> Non
     largest = np.abs(K).max()
     if not np.isfinite(variance):
         raise InputError(f'kernel "{name}" is too large to add up; divide it by {largest:.2g}')
-    rounding = max(10 * _ROUNDING * largest, 1.5 * definite.resolution(given))
+    rounding = symptoms.entry_rounding(given, largest)
     diagonal = K.diagonal()
-    if np.abs(diagonal).max() <= rounding < largest and K.min() >= -rounding:
+    if symptoms.is_distance_like(K, largest, rounding):
         raise InputError(
             f'kernel "{name}" looks like distances (zero diagonal, positive elsewhere); pass '
             "--distances (in Python, use mkl.kernels.Preparation) to convert it to a kernel"
