@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 # Waking a thread costs about as much as reading this many numbers from memory.
 _NUMBERS_PER_THREAD = 400_000
-_THREADED_BLAS_FLOPS = 3e8
+_THREADED_BLAS_FLOPS = 1.5e9  # below, the threads cost our own loops more than they save
 
 _lock = threading.Lock()
 _allowed: list[list[int]] = []  # each BLAS's threads on entry, once for each open `own_threads`

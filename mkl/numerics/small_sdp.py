@@ -10,6 +10,8 @@ from scipy.sparse import csc_matrix
 
 from mkl.arrays import Array, Floats
 
+_EASY_UP_TO = 12  # rows of the LMI; iterative refinement would double the time of so small a solve
+
 
 @dataclass(frozen=True)
 class SmallSDP:
@@ -63,7 +65,7 @@ class SmallSDP:
             _sparse(np.vstack(A)),
             np.concatenate(b),
             list(cones),
-            _settings(),
+            _settings(refine=k > _EASY_UP_TO),
         )
         x, z = _answer(solver, m, sum(map(len, b)))
         z = z[len(self.plane) :]
@@ -94,10 +96,11 @@ def _packing(k: int) -> tuple[Array, Array, Floats]:
 
 
 @cache
-def _settings() -> clarabel.DefaultSettings:
+def _settings(refine: bool) -> clarabel.DefaultSettings:
     settings = clarabel.DefaultSettings()
     settings.verbose = settings.presolve_enable = settings.chordal_decomposition_enable = False
     settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-9
+    settings.iterative_refinement_enable = refine
     settings.direct_solve_method = "qdldl"
     settings.max_iter, settings.max_threads = 60, 1
     return settings

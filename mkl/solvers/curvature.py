@@ -16,12 +16,14 @@ from mkl.numerics.cholesky import Factor
 from mkl.solvers.products import Products
 from mkl.solvers.weight_step import Point
 
+_RECIPROCAL = 0.9  # the whole correction overshoots more often
+
 
 def curvature(tasks: Sequence[Task], point: Point, products: Products, among: Indices) -> Floats:
     """The Hessian among these weights, less the part that only their overall size causes.
 
     A hard margin's J varies as 1/w, on which Newton's method gains just a third at each step.
-    This is then the Hessian of −1/J, which is convex too and nearly linear.
+    This is then nearly the Hessian of −1/J, which is convex too and nearly linear.
     """
     H, w = np.zeros((len(among),) * 2), point.w[among]
     for t, task in enumerate(tasks):
@@ -29,7 +31,8 @@ def curvature(tasks: Sequence[Task], point: Point, products: Products, among: In
         if len(free) > (task.total is not None):
             H += _hessian(products.at(among, t, free), point.inner.factor(task, free), task)
     along = H @ w
-    return _less_outer(H, along, max(2 * abs(point.value), float(along @ w)) or 1.0)
+    whole = max(2 * abs(point.value), float(along @ w)) or 1.0
+    return _less_outer(H, along, whole / _RECIPROCAL)
 
 
 def _hessian(Q: Floats, factor: Factor, task: Task) -> Floats:

@@ -56,7 +56,8 @@ class Descent:
     def run(self, point: Point) -> Iterator[Evidence]:
         """Yield the best evidence so far, before each step."""
         goal, region, best = self._goal, self._region, None
-        stepper = Stepper(region, self._evaluate, self._deadline, 10 * self._accuracy)
+        damping = 500 * self._accuracy**1.5  # a start near the optimum needs little
+        stepper = Stepper(region, self._evaluate, self._deadline, damping)
         floor = goal.negligible(self._space.stack, self._space.mu(point.w))
         among, enough, unchecked = np.arange(0), np.inf, 0
         while True:
@@ -89,7 +90,7 @@ class Descent:
     ) -> bool:
         """Keep the inner problem ahead of the outer. False if that has changed β."""
         self._tighten(max(min(0.1 * outer_gap**1.5, 0.03 * outer_gap), self._tol / 10))
-        inner_lags = inner_gap > 0.5 * max(outer_gap, self._tol)
+        inner_lags = inner_gap > 0.3 * max(outer_gap, self._tol)
         if inner_lags and (not self._stiffness or inner_gap > self._last_inner_gap / 1.5):
             self._tighten(self._accuracy / 10)
         if self._stiffness and inner_lags:
@@ -97,8 +98,8 @@ class Descent:
             self._recentre(point, stepper, 0.3 * self._stiffness, best)
             self._solve(point)
             return False
-        if not self._stiffness and stepper.failures >= 2 and not self._tasks[0].is_smooth:
-            self._recentre(point, stepper, 0.3 * min(best.gap, 1.0), best)
+        if not self._stiffness and stepper.failures >= 3 and not self._tasks[0].is_smooth:
+            self._recentre(point, stepper, 0.1 * min(best.gap, 1.0), best)
         return True
 
     def _tighten(self, accuracy: float) -> None:
@@ -106,7 +107,7 @@ class Descent:
 
     def _recentre(self, point: Point, stepper: Stepper, stiffness: float, best: Evidence) -> None:
         self._stiffness, stepper.damping = stiffness, min(stepper.damping, 1.0)
-        stiffness *= max(abs(best.upper), best.floor) / np.vdot(point.beta, point.beta)
+        stiffness *= max(abs(best.upper), best.floor) / (np.vdot(point.beta, point.beta) or 1.0)
         pairs = zip(self._goal.tasks, point.beta, strict=True)
         self._tasks = tuple(task.near(beta, stiffness) for task, beta in pairs)
         point.value = _dual(self._tasks, point) + self._region.penalty(point.w)

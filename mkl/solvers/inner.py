@@ -99,6 +99,7 @@ class Inner:
                 top, bottom = max(top, -bottom), min(bottom, -top)
             mass, violation = np.abs(beta).sum(), top - bottom
             tolerance = accuracy * (abs(value) / mass if mass else violation / 4)
+            first = best == -np.inf
             gained = value > best + 1e-13 * abs(value) or violation < least / 2
             best, least, idle = max(best, value), min(least, violation), 0 if gained else idle + 1
             late = mass and time.monotonic() > self.deadline
@@ -118,7 +119,7 @@ class Inner:
                 else:
                     rows, change = self._box_step(task, rows, beta, f, tolerance / 2)
             else:
-                rows = self._working_set(task, up - bottom, top - down, violation)
+                rows = self._working_set(task, up - bottom, top - down, violation, first)
                 rows, change = self._box_step(
                     task, rows, beta, f, max(tolerance / 2, violation * self._depth(task, rows))
                 )
@@ -146,17 +147,21 @@ class Inner:
         change, level = factor.solve(np.array([slope - slope.mean(), np.ones(len(slope))]))
         return change - level * (change.sum() / level.sum())
 
-    def _working_set(self, task: Task, rise: Floats, fall: Floats, violation: float) -> Indices:
-        """The samples that violate optimality, then those nearest to it, from both sides."""
+    def _working_set(
+        self, task: Task, rise: Floats, fall: Floats, violation: float, first: bool
+    ) -> Indices:
+        """The samples that violate optimality, then those nearest to it, from both sides.
+
+        After μ has moved, the free samples undo most violations, so the first set has few others.
+        """
         n = len(task.rows)
         if n <= _WHOLE_UP_TO:
             return task.rows
-        urge = np.maximum(rise, fall)
-        free = np.isfinite(rise + fall)
-        count = int(np.count_nonzero(urge >= violation / 2) + np.count_nonzero(free) // 2)
-
-        count = min(count + count // 4 + 64, self.K.largest_block)
-        if count >= 0.9 * n and n <= self.K.largest_block:
+        urge, free = np.maximum(rise, fall), np.isfinite(rise + fall)
+        some = int(free.sum())
+        count = (int(np.count_nonzero(urge >= violation / 2)) + some // 2) * 9 // 8 + 16
+        count = min(count, self.K.largest_block, 3 * some // 2 + 32 if first and some else n)
+        if count >= 0.75 * n and n <= self.K.largest_block:
             return task.rows
         count = min(count, n - 1)
         urge[free] += violation / 2

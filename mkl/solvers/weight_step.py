@@ -31,7 +31,7 @@ class Stepper:
     region: Region
     evaluate: Callable[[Point, Floats, float], Point]
     deadline: float
-    damping: float = 0.1
+    damping: float
     failures: int = 0  # how often the model has misled, or promised next to nothing
 
     def step(

@@ -18,7 +18,6 @@ from mkl.numerics.lanczos import lanczos
 _LANCZOS_STEPS = 16
 _MOST_KEPT = 32
 _FRESH = 3  # directions that one search adds to V, at most
-_MARGIN = 1.05  # Lanczos sees a little less than the whole violation
 
 
 class LMI:
@@ -67,7 +66,9 @@ class LMI:
             K = _shift(self._stack.matrix(self._mu(w + share * (uniform - w))), self._delta)
             self._extend(self._suspects(K, steps))
             lowest = min(np.linalg.eigvalsh(self.restricted(w))[0], 0.0)
-            wanted = min(max(_MARGIN * -lowest / (1 - lowest), 1.5 * share), 1.0)
+            # Lanczos sees less than the whole violation. Where it is small, generosity is cheap.
+            margin = 1.05 if lowest < -0.02 else 1.5
+            wanted = min(max(margin * -lowest / (1 - lowest), 1.5 * share), 1.0)
             if wanted > share:
                 rest = (1 - wanted) / (1 - share)
                 blas.daxpy(self._base.ravel(), blas.dscal(rest, K.ravel()), a=1 - rest)
