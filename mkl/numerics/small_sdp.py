@@ -65,7 +65,7 @@ class SmallSDP:
             _sparse(np.vstack(A)),
             np.concatenate(b),
             list(cones),
-            _settings(refine=k > _EASY_UP_TO),
+            _settings(large=k > _EASY_UP_TO),
         )
         x, z = _answer(solver, m, sum(map(len, b)))
         z = z[len(self.plane) :]
@@ -96,12 +96,12 @@ def _packing(k: int) -> tuple[Array, Array, Floats]:
 
 
 @cache
-def _settings(refine: bool) -> clarabel.DefaultSettings:
+def _settings(large: bool) -> clarabel.DefaultSettings:
     settings = clarabel.DefaultSettings()
     settings.verbose = settings.presolve_enable = settings.chordal_decomposition_enable = False
     settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-9
-    settings.iterative_refinement_enable = refine
-    settings.direct_solve_method = "qdldl"
+    settings.iterative_refinement_enable = large
+    settings.direct_solve_method = "faer" if large else "qdldl"
     settings.max_iter, settings.max_threads = 60, 1
     return settings
 

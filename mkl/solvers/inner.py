@@ -124,7 +124,7 @@ class Inner:
                     task, rows, beta, f, max(tolerance / 2, violation * self._depth(task, rows))
                 )
             f += self.K.dot(rows, change)
-            if task.is_hard and (stretch := task.multiple(beta, f)) > 2:
+            if task.is_hard and (stretch := task.multiple(beta, f)) > 1.1:
                 beta *= stretch  # shows a vanishing margin far sooner than further rounds would
                 f *= stretch
 
@@ -184,11 +184,12 @@ class Inner:
         if not program.by_pairs(tolerance, 4 * n + 100):
             # Pairs go on for as long as pivoting would take, so at worst the time is doubled.
             free = int(is_free(x, lo, hi, task.epsilon).sum())
-            if not program.by_pairs(tolerance, free**3 // (20 * n)):
-                # Pairs would undo a short run of pivots, so those get several turns.
-                for _ in range(_PIVOT_TURNS):
-                    if program.by_pivots(tolerance) or time.monotonic() > self.deadline:
-                        break
+            done = program.by_pairs(tolerance, free**3 // (20 * n))
+            stretches = task.is_hard and x @ slope > 0.1 * (x @ task.c[rows])  # see `improve`
+            # Pairs would undo a short run of pivots, so those get several turns.
+            for _ in range(0 if done or stretches else _PIVOT_TURNS):
+                if program.by_pivots(tolerance) or time.monotonic() > self.deadline:
+                    break
         if not np.abs(x).max() < 1e140:  # only negative curvature drives β so far
             self._refuse_indefinite()
         beta[rows] = x

@@ -91,16 +91,17 @@ def add_products(table: Indices, kernels: Indices, rows: Indices, D: Floats, out
     n, last = out.shape[2], len(rows) - 1
     spare = np.empty(4 * n + 1)
     base = np.intp(spare.ctypes.data)
+    apart = (last + 4) // 4  # four streams from memory at once, each of them in one long run
     for i in kernels:
-        for a in range(0, last + 1, 4):  # four streams from memory at once
-            b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        for a in range(apart):
+            b, c, d = min(a + apart, last), min(a + 2 * apart, last), min(a + 3 * apart, last)
             r0 = _row(table, i, rows[a], base, n)
             r1 = _row(table, i, rows[b], base + 8 * n, n)
             r2 = _row(table, i, rows[c], base + 16 * n, n)
             r3 = _row(table, i, rows[d], base + 24 * n, n)
             for t in range(len(D)):
-                d0, d1 = D[t, a], D[t, b] if b > a else 0.0
-                d2, d3 = D[t, c] if c > b else 0.0, D[t, d] if d > c else 0.0
+                d0, d1 = D[t, a], D[t, b] * (b == a + apart)
+                d2, d3 = D[t, c] * (c == a + 2 * apart), D[t, d] * (d == a + 3 * apart)
                 if d0 != 0 or d1 != 0 or d2 != 0 or d3 != 0:
                     total = out[i, t]
                     for k in range(n):
