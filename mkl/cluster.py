@@ -17,7 +17,7 @@ def _distributed() -> Any:
     try:
         import distributed
     except ImportError:
-        raise InputError('a cluster needs Dask; pip install "mkl-sdp[dask]"') from None
+        raise InputError('a cluster needs Dask; pip install "dask[array,distributed]"') from None
     return distributed
 
 

@@ -15,7 +15,7 @@ from mkl.formulations.labels import Labels
 from mkl.formulations.problem import Problem
 from mkl.formulations.saddle import Task
 from mkl.machines.training import predictor_of, train
-from mkl.numerics.boxqp import BoxQP, is_free
+from mkl.numerics.boxqp import BoxQP
 
 _TOLERANCE = 1e-3  # LIBSVM's, on targets of size 1
 
@@ -79,10 +79,8 @@ def _path(K: Floats, task: Task, bounds: Floats) -> tuple[Floats, Floats]:
                 x = np.where(x == last_hi, hi, np.where(x == last_lo, lo, ratio * x))
                 g = c - ratio * (c - g)
         program = BoxQP(K, g, x, lo, hi, epsilon)
-        if not program.by_pairs(tolerance, 2 * n):
-            free = int(np.count_nonzero(is_free(x, lo, hi, epsilon)))
-            if not program.by_pairs(tolerance, free**3 // (20 * n)):
-                program.solve(tolerance)
+        if not program.by_pairs_while_cheaper(tolerance):
+            program.solve(tolerance)
         X[step], G[step] = x, g
     return X, _intercepts(X, G, bounds[:, 0], bounds[:, 1], epsilon)
 

@@ -39,6 +39,14 @@ class BoxQP:
         steps = min(steps, int(_WORK_PER_CALL / len(self.x)))
         return smo(self.H, self.g, self.x, self.lo, self.hi, self.epsilon, tolerance, steps)
 
+    def by_pairs_while_cheaper(self, tolerance: float) -> bool:
+        """SMO for about as long as pivoting would take, so that at worst the time is doubled."""
+        n = len(self.x)
+        if self.by_pairs(tolerance, 3 * n + 100):
+            return True
+        free = int(is_free(self.x, self.lo, self.hi, self.epsilon).sum())
+        return self.by_pairs(tolerance, free**3 // (20 * n))
+
     def by_pivots(self, tolerance: float) -> bool:
         """Active sets: exact at any conditioning, and cheap when few variables change bounds."""
         n = len(self.x)

@@ -11,7 +11,7 @@ from mkl.arrays import Floats, Indices
 from mkl.errors import InputError
 from mkl.formulations.saddle import Task
 from mkl.kernels.stacks.base import Combination
-from mkl.numerics.boxqp import BoxQP, is_free
+from mkl.numerics.boxqp import BoxQP
 from mkl.numerics.cholesky import Factor
 
 _WHOLE_UP_TO = 256  # samples; so few are not worth choosing among
@@ -181,15 +181,12 @@ class Inner:
         slope = task.c[rows] - f[rows] - tau * before
         x, lo, hi = before.copy(), task.lo[rows], task.hi[rows]
         program = BoxQP(H, slope, x, lo, hi, task.epsilon)
-        if not program.by_pairs(tolerance, 4 * n + 100):
-            # Pairs go on for as long as pivoting would take, so at worst the time is doubled.
-            free = int(is_free(x, lo, hi, task.epsilon).sum())
-            done = program.by_pairs(tolerance, free**3 // (20 * n))
-            stretches = task.is_hard and x @ slope > 0.1 * (x @ task.c[rows])  # see `improve`
-            # Pairs would undo a short run of pivots, so those get several turns.
-            for _ in range(0 if done or stretches else _PIVOT_TURNS):
-                if program.by_pivots(tolerance) or time.monotonic() > self.deadline:
-                    break
+        done = program.by_pairs_while_cheaper(tolerance)
+        stretches = task.is_hard and x @ slope > 0.1 * (x @ task.c[rows])  # see `improve`
+        # Pairs would undo a short run of pivots, so those get several turns.
+        for _ in range(0 if done or stretches else _PIVOT_TURNS):
+            if program.by_pivots(tolerance) or time.monotonic() > self.deadline:
+                break
         if not np.abs(x).max() < 1e140:  # only negative curvature drives β so far
             self._refuse_indefinite()
         beta[rows] = x
