@@ -60,6 +60,12 @@ def test_signed_weights_keep_the_kernel_valid_on_unlabelled_samples_too(criterio
     np.testing.assert_allclose(inductive.decision_function(widths[:, 40:, :40]), expected)
 
 
+@pytest.mark.parametrize("weights", [mkl.NonNegative(), mkl.ElasticNet(), mkl.Signed()])
+def test_an_optimum_of_zero_is_certified(weights):
+    fit = mkl.learn(K, y, mkl.SVR(1e4, epsilon=2), weights)
+    assert (fit.objective, fit.gap) == (0, 0)
+
+
 def test_signed_weights_that_bound_nothing_are_refused():
     with pytest.raises(ValueError, match="unbounded"):
         mkl.learn([K[0], 2 * K[0]], y, mkl.Margin(math.inf), mkl.Signed(), "none")

@@ -80,6 +80,8 @@ class Spectrahedron(Region):
         return np.eye(self.size)[self.space.live >= len(self.space.stack.given)]
 
     def support(self, u: Floats) -> float:
+        if not u.any():  # exactly, or an optimum of 0 would never be certified
+            return 0.0
         relaxation, far, self._far = self._relaxation, self._far, False
         cuts = self._last_cut if far else (*self._last_cut, relaxation.best_cut(u))
         return min(relaxation.support(u, cut) for cut in cuts)
