@@ -61,7 +61,8 @@ def _certify_saddle(
 ) -> Certificate:
     evidence = solution.evidence or _evidence_for(goal, problem, solution.mu, tol, deadline)
     problem.region.require_definite(evidence.K)
-    mu, bound = _weights(problem, evidence.w), min(evidence.lower, evidence.upper)
+    mu = problem.weights_at(_evened(problem, evidence.w))
+    bound = min(evidence.lower, evidence.upper)
     return Certificate(mu, evidence.upper, bound, evidence.gap, solution.iterations, evidence.model)
 
 
@@ -71,7 +72,7 @@ def _evidence_for(
     """Train the machine at μ. Any β gives a lower bound, so Newton steps look for a better one."""
     region = problem.region
     descent = Descent(goal, region, tol / 10, deadline)
-    point = descent.begin(region.admit(region.space.w(mu)), tol / 100)
+    point = descent.begin(_admitted(problem, mu), tol / 100)
     if point is None:
         raise SolverError("the solver's weights do not separate the classes; try another solver")
     steps = descent.run(point)
@@ -88,7 +89,7 @@ def _certify_angle(
     goal: Angle, problem: Problem, solution: Solution, tol: float, deadline: float
 ) -> Certificate:
     region = problem.region
-    w = region.admit(region.space.w(solution.mu))
+    w = _admitted(problem, solution.mu)
     region.require_definite(problem.stack.combine(region.space.mu(w)))
     objective = goal.value(w)
     if objective < -1e-9:
@@ -99,13 +100,18 @@ def _certify_angle(
         bound = min(bound, region.cosine_bound(goal.S, goal.q, best))
     gap = relative_gap(bound, objective, 1e-9)
     return Certificate(
-        _weights(problem, w), objective, max(bound, objective), gap, solution.iterations
+        problem.weights_at(w), objective, max(bound, objective), gap, solution.iterations
     )
 
 
-def _weights(problem: Problem, w: Floats) -> Floats:
+def _evened(problem: Problem, w: Floats) -> Floats:
     """Identical kernels share their weight equally, which leaves K(μ) as it is."""
     w = w.copy()
     for group in problem.twins:
         w[group] = w[group].mean()
-    return problem.weights_at(w)
+    return w
+
+
+def _admitted(problem: Problem, mu: Floats) -> Floats:
+    """Evened first: a solver may give twins huge opposite weights, whose rounding would count."""
+    return problem.region.admit(_evened(problem, problem.region.space.w(mu)))

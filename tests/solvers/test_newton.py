@@ -127,6 +127,20 @@ def test_a_warm_start_from_any_other_fit_reaches_the_same_optimum(criterion, oth
     assert warm.objective == pytest.approx(cold.objective, rel=1e-4)
 
 
+def test_huge_opposite_weights_on_twins_do_not_spoil_the_certificate():
+    twins, options = [K[2], K[3], K[2]], {"criterion": mkl.Ridge(1e5), "weights": mkl.Signed()}
+    best = mkl.learn(twins, y, tol=1e-6, **options)
+
+    class Drifting:
+        name = "drifting"
+
+        def solve(self, problem, tol, time_limit):
+            return mkl.Solution(best.mu + np.array([1e8, 0, -1e8]))
+
+    fit = mkl.learn(twins, y, solver=Drifting(), **options)
+    assert fit.objective == pytest.approx(best.objective, rel=1e-6)
+
+
 def test_a_fit_that_runs_out_of_time_says_so_and_its_bounds_hold():
     with pytest.warns(mkl.ConvergenceWarning, match="time_limit"):
         fit = mkl.learn(
