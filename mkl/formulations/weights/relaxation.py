@@ -31,8 +31,11 @@ class Relaxation:
         self.lmi = LMI(space)
 
     @cached_property
-    def _ball(self) -> tuple[Floats, float]:
-        """R and ρ with ‖Rw‖ ≤ ρ on the region: a PSD matrix's norm is at most its trace."""
+    def _ball(self) -> tuple[Floats, float, bool]:
+        """R and ρ with ‖Rw‖ ≤ ρ on the region: a PSD matrix's norm is at most its trace.
+
+        The third result says whether that trace is the same throughout.
+        """
         stack, live, r = self._space.stack, self._space.live, self._space.r
         center = bool(np.allclose(stack.summary.variance[live] / r, 1, rtol=1e-12))
         traces = (stack.summary.variance if center else stack.summary.diagonal)[live] / r
@@ -43,22 +46,23 @@ class Relaxation:
         values = np.where(values > 1e-13 * values[-1], values, 1e-9)
         fixed_trace = np.ptp(traces) <= 1e-9 * traces.max()
         radius = traces.max() * (1.001 if fixed_trace else _UNBOUNDED)
-        return (vectors * np.sqrt(values)).T, float(radius)
+        return (vectors * np.sqrt(values)).T, float(radius), bool(fixed_trace)
 
     def has_diverged(self, w: Floats) -> bool:
-        R, radius = self._ball
-        return bool(np.linalg.norm(R @ w) > max(radius, _UNBOUNDED))
+        """Only where the scale does not fix the trace can K(w) grow without bound."""
+        R, radius, fixed_trace = self._ball
+        return not fixed_trace and bool(np.linalg.norm(R @ w) > radius)
 
     def best_cut(self, u: Floats) -> Cut:
         """The cut with which `support` is least."""
-        (R, radius), size = self._ball, np.abs(u).max() or 1.0
+        (R, radius, _), size = self._ball, np.abs(u).max() or 1.0
         program = self._program(self._pull / size * np.eye(len(u)), (u.mean() - u) / size)
         return self._solve(replace(program, R=R, radius=radius), size)[1]
 
     def support(self, u: Floats, cut: Cut) -> float:
         """The most of uᵀw − penalty(w) plus the cut, where the ball meets the plane 1ᵀw = 1."""
         u = u + cut.slope
-        (R, radius), level, u = self._ball, u.mean() + cut.constant, u - u.mean()
+        (R, radius, _), level, u = self._ball, u.mean() + cut.constant, u - u.mean()
         if self._pull:
             return float(level + u @ u / (2 * self._pull))
         a, normal = np.array([R @ u, R.sum(axis=1)]) / (R * R).sum(axis=1)  # in x = Rw
