@@ -57,8 +57,16 @@ def learn(
     """
     with own_threads():
         job = _Job(solver, tol, per_class, time_limit, progress)
-        weighting: dict[str, Any] = {"sample_weight": sample_weight, "class_weight": class_weight}
-        return job.fit(Problem(kernels, y, criterion, weights, scale, **weighting), warm_start)
+        problem = Problem(
+            kernels,
+            y,
+            criterion,
+            weights,
+            scale,
+            sample_weight=sample_weight,
+            class_weight=class_weight,
+        )
+        return job.fit(problem, warm_start)
 
 
 def path(
@@ -91,8 +99,15 @@ def path(
     fits = {}
     with own_threads():
         job = _Job(solver, tol, per_class, time_limit, progress)
-        weighting: dict[str, Any] = {"sample_weight": sample_weight, "class_weight": class_weight}
-        problem = Problem(kernels, y, criterion, weights, scale, **weighting)
+        problem = Problem(
+            kernels,
+            y,
+            criterion,
+            weights,
+            scale,
+            sample_weight=sample_weight,
+            class_weight=class_weight,
+        )
         for C in sorted(criteria):
             fits[C] = warm_start = job.fit(problem.varied(criteria[C]), warm_start)
     return [fits[C] for C in Cs]

@@ -94,10 +94,11 @@ class LMI:
         V, known = self._V, len(self._V)
         images = self._KV.mean(axis=0) + self._delta * V
         for v in fresh:
-            whole = v @ (image := blas.dsymv(1.0, self._base.T, v))
+            whole = v @ blas.dsymv(1.0, self._base.T, v)
             for _ in range(2):
                 v = v - (images @ v) @ V
-            left = v @ (image := blas.dsymv(1.0, self._base.T, v))
+            image = blas.dsymv(1.0, self._base.T, v)
+            left = v @ image
             if left > 1e-18 * whole and len(V) < len(v):
                 V, images = np.vstack([V, v / left**0.5]), np.vstack([images, image / left**0.5])
         live, r = self._space.live, self._space.r
