@@ -18,8 +18,8 @@ from mkl.cli.summary import output_names, variance_fields
 from mkl.cli.variance import Report
 from mkl.errors import InputError
 from mkl.io import atomic_write, check_writable, write_table
-from mkl.io.paths import PathLike
 from mkl.model.model import Model
+from mkl.path_types import PathLike
 from mkl.plain import plain
 
 _CONTENTS = {

@@ -1,9 +1,8 @@
 """Views and labels on one axis of samples, and what a model needs to know of them."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from os import PathLike
 from typing import Protocol, TypeAlias
 
 import numpy as np
@@ -19,11 +18,10 @@ from mkl.data.matrices import Matrices, Values
 from mkl.data.table import Table
 from mkl.data.target import Target
 from mkl.errors import InputError
+from mkl.path_types import PathLike, Paths
 from mkl.wording import listing
 
 Json: TypeAlias = "bool | float | str | Sequence[Json] | Mapping[str, Json] | None"
-File: TypeAlias = str | PathLike[str]
-Files: TypeAlias = File | Iterable[File | None]
 Titles: TypeAlias = str | int | Sequence[str | int] | None
 
 
@@ -80,22 +78,22 @@ class Reading(Protocol):
 
     def read(
         self,
-        inputs: Files,
+        inputs: Paths,
         expected: Layout,
         *,
-        labels: File | None = None,
+        labels: PathLike | None = None,
         column: Titles = None,
         id_column: Titles = None,
         unlabelled: Markers = None,
         missing: str | None = None,
-        covariates: Files | None = None,
-        confounders: Files | None = None,
+        covariates: Paths | None = None,
+        confounders: Paths | None = None,
     ) -> "Dataset":
         """New samples, aligned with `expected`. An option that is None is as in learning."""
 
     def labels(
         self,
-        path: File,
+        path: PathLike,
         ids: list[str] | None,
         size: int,
         *,

@@ -11,12 +11,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
-from mkl.data.dataset import File
 from mkl.data.header import Header
 from mkl.errors import InputError
+from mkl.path_types import PathLike
 from mkl.wording import as_text, listing, quoted
 
-GivenSets: TypeAlias = File | Sequence[File] | Mapping[str, Iterable[str]]
+GivenSets: TypeAlias = PathLike | Sequence[PathLike] | Mapping[str, Iterable[str]]
 
 FEWEST_GENES = 3  # measured ones, that make a set
 _LAYOUT = "each line of a GMT file has a set's name, a description and its genes, parted by tabs"

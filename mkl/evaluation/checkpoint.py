@@ -13,7 +13,6 @@ import numpy as np
 
 from mkl.arrays import Array, Floats
 from mkl.data import Dataset, Table
-from mkl.data.dataset import File
 from mkl.errors import InputError
 from mkl.evaluation.fold import Work
 from mkl.evaluation.outcomes import Outcome, Trained, ViewScores
@@ -22,6 +21,7 @@ from mkl.kernels.preparation import Preparation
 from mkl.kernels.specification import Kernels
 from mkl.kernels.stacks.base import Stack
 from mkl.model.filling import filled
+from mkl.path_types import PathLike
 from mkl.plain import Plain
 
 Place: TypeAlias = tuple[int, int]  # a permutation, and a split
@@ -36,7 +36,7 @@ class Journal:
     path: Path
 
     @classmethod
-    def of(cls, folder: File, work: Work, plan: Plan, versions: dict[str, str]) -> Self:
+    def of(cls, folder: PathLike, work: Work, plan: Plan, versions: dict[str, str]) -> Self:
         """The journal of this work in `folder`, which is made if need be."""
         name = joblib.hash(_identity(work, plan, versions), "sha1", coerce_mmap=True)[:24]
         path = Path(os.path.expanduser(folder)) / f".mkl-evaluate-{name}.partial"

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from mkl.errors import InputError
-from mkl.io.paths import PathLike, Paths
 from mkl.io.writing import check_writable
+from mkl.path_types import PathLike, Paths
 
 # How each starts.
 _STARTS = {

@@ -8,7 +8,6 @@ import numpy as np
 from mkl.data import Dataset
 from mkl.data.class_weights import ClassWeight
 from mkl.data.containers import Container, ids_of
-from mkl.data.dataset import File
 from mkl.data.gene_sets import GivenSets
 from mkl.errors import InputError
 from mkl.evaluation import splits
@@ -26,6 +25,7 @@ from mkl.model.fit import Fit
 from mkl.model.model import Model
 from mkl.model.tuning import Tuning
 from mkl.model.views import bank_for, joined_views
+from mkl.path_types import PathLike
 from mkl.solvers.protocol import Solver
 from mkl.weights.base import WeightSet
 from mkl.weights.nonnegative import NonNegative
@@ -61,7 +61,7 @@ def evaluate(
     seed: int = 0,
     n_jobs: int | None = None,
     scheduler: Scheduler = None,
-    checkpoint: File | None = None,
+    checkpoint: PathLike | None = None,
     progress: bool = True,
     sample_weight: Container = None,
     class_weight: ClassWeight = None,

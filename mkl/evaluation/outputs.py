@@ -1,8 +1,8 @@
 """What `mkl.evaluate` returns: the results, and the ways to write them down."""
 
-from mkl.data.dataset import File, Files
 from mkl.evaluation import saving
 from mkl.evaluation.results import Results
+from mkl.path_types import PathLike, Paths
 from mkl.plain import Plain
 
 
@@ -62,7 +62,7 @@ class Evaluation(Results):
         """Everything, as strict JSON values."""
         return saving.as_json(self)
 
-    def save(self, folder: File, inputs: Files = ()) -> None:
+    def save(self, folder: PathLike, inputs: Paths = ()) -> None:
         """Write evaluation.json, and CSV files of predictions, folds, kernels, views and features.
 
         Parameters
@@ -74,7 +74,7 @@ class Evaluation(Results):
         """
         saving.save(self, folder, inputs)
 
-    def report(self, path: File, inputs: Files = ()) -> None:
+    def report(self, path: PathLike, inputs: Paths = ()) -> None:
         """Write one HTML page, with no scripts and no links.
 
         Parameters

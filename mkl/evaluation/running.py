@@ -14,7 +14,6 @@ from tqdm import tqdm
 
 from mkl.cluster import spread
 from mkl.data import Dataset
-from mkl.data.dataset import File
 from mkl.errors import InputError
 from mkl.evaluation.checkpoint import Journal, Place
 from mkl.evaluation.fold import Work, run_fold
@@ -23,6 +22,7 @@ from mkl.evaluation.planning import Design, Job, Plan
 from mkl.kernels.stacks.base import Stack
 from mkl.kernels.stacks.stored import StoredStack
 from mkl.memory import available_bytes, require_memory
+from mkl.path_types import PathLike
 from mkl.threads import cores, one_core
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Machinery:
 
     n_jobs: int | None = None
     scheduler: Scheduler = None
-    checkpoint: File | None = None
+    checkpoint: PathLike | None = None
     progress: bool = True
 
     def __post_init__(self) -> None:

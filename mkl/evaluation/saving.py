@@ -12,9 +12,9 @@ from mkl.arrays import Array
 from mkl.evaluation import features
 from mkl.evaluation.files import FILES, check_folder
 from mkl.evaluation.results import Results
-from mkl.io.paths import PathLike, Paths
 from mkl.io.writing import atomic_write, write_table
 from mkl.model.merit import observed
+from mkl.path_types import PathLike, Paths
 from mkl.plain import Plain, plain
 from mkl.wording import as_text
 

@@ -17,11 +17,12 @@ from mkl.io.formats import plink
 from mkl.io.label_files import id_column, laid_out
 from mkl.io.leaks import on_endpoints
 from mkl.io.parts import as_side_table, one_part
-from mkl.io.paths import PathLike, Paths, are_same, ending, require_file
+from mkl.io.paths import are_same, ending, require_file
 from mkl.io.people import by_family
 from mkl.io.roles import Roles, columns_named, id_columns
 from mkl.io.sheet import NO_LABEL, Sheet, is_word, mostly
 from mkl.io.sources import Sources
+from mkl.path_types import PathLike, Paths
 from mkl.wording import listing
 
 _PLINK_ENDINGS = (".cov", ".covar", ".qcovar", ".eigenvec")

@@ -16,7 +16,7 @@ from mkl.data.target import Kind
 from mkl.errors import InputError
 from mkl.formulations.criteria.base import MachineCriterion
 from mkl.io.formats.numpy_files import declared_bytes
-from mkl.io.paths import PathLike, Paths, damaged, parsing, require_file
+from mkl.io.paths import damaged, parsing, require_file
 from mkl.io.writing import atomic_write
 from mkl.kernels.prepared import Prepared
 from mkl.likelihood.components import VarianceComponents
@@ -33,6 +33,7 @@ from mkl.model.recording import kernel_map_of, model_of
 from mkl.model.samples import Samples
 from mkl.model.seen import Checksums
 from mkl.model.uncertainty import Uncertainty
+from mkl.path_types import PathLike, Paths
 
 if TYPE_CHECKING:
     from mkl.model.view_kernels import ViewKernels

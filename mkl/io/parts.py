@@ -9,9 +9,10 @@ from mkl.io.annotated_tables import as_sheet
 from mkl.io.contents import Annotated
 from mkl.io.format_table import WITH_LABELS
 from mkl.io.loading import Contents
-from mkl.io.paths import PathLike, Paths, are_same, ending, find_files, part_of, require_file, stem
+from mkl.io.paths import are_same, ending, find_files, part_of, require_file, stem
 from mkl.io.roles import Roles
 from mkl.io.sheet import Sheet
+from mkl.path_types import PathLike, Paths
 from mkl.wording import listing
 
 

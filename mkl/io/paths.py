@@ -4,17 +4,15 @@ import glob
 import gzip
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TypeAlias, cast
+from typing import IO, cast
 
 from mkl.errors import InputError
 from mkl.io.format_table import ENDINGS, GRM_ENDINGS, WITH_PARTS
+from mkl.path_types import PathLike, Paths
 from mkl.wording import listing, quoted
-
-PathLike: TypeAlias = str | os.PathLike[str]
-Paths: TypeAlias = PathLike | Iterable[PathLike | None]
 
 _NOT_DATA = re.compile(r"\.|~\$|readme|licen[cs]e", re.I)
 _PART = re.compile(rf"(.+?(?:{'|'.join(map(re.escape, WITH_PARTS))})):(.+)", re.I)

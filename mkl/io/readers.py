@@ -19,11 +19,12 @@ from mkl.io.contents import Features
 from mkl.io.covariate_files import CovariateFiles, listed
 from mkl.io.leaks import without_labels
 from mkl.io.matrices import settle_kernels
-from mkl.io.paths import PathLike, Paths, require_file, stem
+from mkl.io.paths import require_file, stem
 from mkl.io.reading import Reading
 from mkl.io.roles import Roles, as_texts
 from mkl.io.sources import Sources, keep_one_family, read_labels, read_sources
 from mkl.io.survival_columns import as_survival, require_both, survival_columns
+from mkl.path_types import PathLike, Paths
 from mkl.wording import as_text, listing
 
 

@@ -16,9 +16,9 @@ from mkl.data.pairing import SampleAxis
 from mkl.errors import InputError
 from mkl.io import new_samples
 from mkl.io.covariate_files import CovariateFiles, descriptions, listed
-from mkl.io.paths import PathLike, Paths
 from mkl.io.roles import Roles, as_texts
 from mkl.io.sources import Sources, read_labels, read_sources
+from mkl.path_types import PathLike, Paths
 from mkl.wording import as_text, listing
 
 Record = TypeVar("Record", "Reading", Roles)

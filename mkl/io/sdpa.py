@@ -18,8 +18,8 @@ from mkl.errors import InputError
 from mkl.formulations.conic import ConicProgram
 from mkl.formulations.goals.base import Form
 from mkl.formulations.problem import Problem
-from mkl.io.paths import PathLike, Paths
 from mkl.io.writing import atomic_write, check_writable
+from mkl.path_types import PathLike, Paths
 
 _LONGEST_NAME = 120  # bytes, once escaped; readers hold a comment line in a buffer of fixed size
 _CHUNK = 100_000  # entries formatted at a time

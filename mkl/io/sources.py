@@ -15,13 +15,14 @@ from mkl.io.feature_tables import features_in_sheet
 from mkl.io.label_files import labels_in_sheet, names_in
 from mkl.io.matrices import holds_matrix, matrix_in_sheet
 from mkl.io.parts import as_side_table, one_part, sort_files, sort_parts
-from mkl.io.paths import PathLike, Paths, are_same, file_of, members, require_file, stem
+from mkl.io.paths import are_same, file_of, members, require_file, stem
 from mkl.io.people import by_family, name_people
 from mkl.io.roles import Roles
 from mkl.io.row_pairing import adopt_ids, refuse_labels_of_columns, require_same_pairing
 from mkl.io.sheet import Sheet
 from mkl.io.variable_roles import ids_in_variables, labels_in_variables
 from mkl.io.variables import views_in_variables
+from mkl.path_types import PathLike, Paths
 from mkl.wording import counted, listing, quoted
 
 # Whether a file holds features (True) or matrices (False), or None if its contents must tell.

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from mkl.errors import InputError
-from mkl.io.paths import PathLike, Paths, files_read
+from mkl.io.paths import files_read
+from mkl.path_types import PathLike, Paths
 
 # What a spreadsheet would run. A signed number and a lone sign, such as the class "+", are inert.
 # Leading apostrophes count too, so that `unguarded` undoes `guarded` for every text.

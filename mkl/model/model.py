@@ -13,7 +13,7 @@ from mkl.arrays import Array, Floats, Indices
 from mkl.data import Dataset, Reading, align, sort_views
 from mkl.data.annotated import brought_columns, views_of, with_obs
 from mkl.data.containers import Container
-from mkl.data.dataset import File, Files, Titles
+from mkl.data.dataset import Titles
 from mkl.data.markers import Markers
 from mkl.errors import InputError, warn
 from mkl.formulations.goals.likelihood import MANY_OUTPUTS
@@ -33,6 +33,7 @@ from mkl.model.predictor import (
 from mkl.model.samples import Predictions, Samples
 from mkl.model.seen import Checksums, relatives, seen_samples
 from mkl.model.uncertainty import Uncertainty, no_uncertainty
+from mkl.path_types import PathLike, Paths
 from mkl.plain import Plain
 from mkl.wording import listing
 
@@ -323,15 +324,15 @@ class Model(HasVariance):
 
     def predict_files(
         self,
-        inputs: Files,
+        inputs: Paths,
         *,
-        labels: File | None = None,
+        labels: PathLike | None = None,
         column: Titles = None,
         id_column: Titles = None,
         unlabelled: Markers = None,
         missing: str | None = None,
-        covariates: Files | None = None,
-        confounders: Files | None = None,
+        covariates: Paths | None = None,
+        confounders: Paths | None = None,
     ) -> Predictions:
         """Predict for the samples in some files, by ID.
 
@@ -384,7 +385,7 @@ class Model(HasVariance):
         return self._with_deviations(found, given)
 
     def predict_unlabelled(
-        self, labels: File | None = None, column: Titles = None, unlabelled: Markers = None
+        self, labels: PathLike | None = None, column: Titles = None, unlabelled: Markers = None
     ) -> Predictions:
         """Predict for the model's own samples that had no label.
 

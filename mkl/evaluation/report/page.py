@@ -16,8 +16,8 @@ from mkl.evaluation import features, wording
 from mkl.evaluation.files import check_report
 from mkl.evaluation.report import plots
 from mkl.evaluation.results import METHODS, METRICS, WITHOUT_KERNELS, Results
-from mkl.io.paths import PathLike, Paths
 from mkl.io.writing import atomic_write
+from mkl.path_types import PathLike, Paths
 from mkl.plain import plain
 from mkl.wording import as_text
 
