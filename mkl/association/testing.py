@@ -178,6 +178,7 @@ def _built(recipe: Recipe, data: Dataset) -> tuple[Built, Floats, list[str]]:
         remarks.append(f"Unlabelled samples were left out: {(~labelled).sum():,} of {len(data):,}.")
         if recipe.preparation:  # which would be fitted on them too
             data = data.take(np.flatnonzero(labelled))
+    recipe.screen(data)
     built = recipe.build(replace(data, confounders=None))
     if built.stack.fitted_to == "labels":
         raise InputError(

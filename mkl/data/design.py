@@ -1,6 +1,5 @@
 """From covariates to a design: numeric columns of full rank, fitted on the training samples."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 
@@ -13,12 +12,10 @@ from mkl.data.spelling import remarks_on_spelling, spelling_key, variants
 from mkl.data.target import Target
 from mkl.errors import InputError
 from mkl.plain import Plain
-from mkl.wording import as_text, listing, quoted
+from mkl.wording import listing, quoted
 
 _COLLINEAR = 1e-7  # of a column's spread, as in R's lm
 _CONSTANT = 1e-13  # of its size
-_MOST_CLASSES = 12  # more numbers are measurements, which may repeat with their subject
-_ID = re.compile(r"(.*[\W_])?[fi]?ids?|(sample|subject|patient)ids?|index|unnamed: 0", re.I)
 
 
 @dataclass(frozen=True)
@@ -223,43 +220,3 @@ def independent_columns(X: Floats) -> tuple[int, ...]:
             basis[len(kept)] = rest / length
             kept.append(j)
     return tuple(kept)
-
-
-def refuse_ids(covariates: Covariates, ids: list[str] | None) -> None:
-    """Refuse distinct whole numbers that are titled as IDs, are the IDs, or count the rows.
-
-    Samples are often numbered class by class, so such a column can give the labels away.
-    """
-    for name, column in covariates.columns.items():
-        x = column.values[column.known]
-        if is_levels(column) or len(x) < 8 or (x % 1).any() or len(np.unique(x)) < len(x):
-            continue
-        if _ID.fullmatch(name) or np.ptp(x) == len(x) - 1 or list(map(as_text, x.tolist())) == ids:
-            raise InputError(
-                f"column {quoted(name)} of {column.source} numbers the samples, like IDs; leave it "
-                "out, or if it is a measurement, standardise it"
-            )
-
-
-def refuse_labels(covariates: Covariates, target: Target) -> None:
-    """Refuse a column that is the labels: in other units, or with another name for each class."""
-    for name, column in covariates.columns.items():
-        for y, known in zip(target.values, target.known, strict=True):
-            rows = known & column.known[:, 0]
-            if rows.sum() > 3 and _is_copy(column.values[rows, 0], y[rows]):
-                raise InputError(
-                    f"column {quoted(name)} of {column.source} is the labels themselves, or tells "
-                    "them exactly; leave it out"
-                )
-
-
-def _is_copy(x: Array, y: Array) -> bool:
-    (own, x_codes), (classes, y_codes) = (np.unique(v, return_inverse=True) for v in (x, y))
-    if len(own) < 2 or len(classes) < 2:
-        return False
-    few = len(classes) <= _MOST_CLASSES or y.dtype.kind not in "iuf"
-    if few and 2 * len(classes) <= len(y):
-        return len(own) == len(classes) == len(np.unique(x_codes * len(y) + y_codes))
-    if x.dtype.kind != "f" or y.dtype.kind not in "iuf":
-        return False
-    return bool(abs(np.corrcoef(x / np.abs(x).max(), y / np.abs(y).max())[0, 1]) > 1 - 1e-9)

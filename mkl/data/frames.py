@@ -4,19 +4,18 @@ from collections.abc import Mapping
 from itertools import combinations
 
 from mkl.data.containers import Container, ids_of
+from mkl.data.id_columns import EDGE
 from mkl.data.table import Table
-from mkl.data.target import Target
 from mkl.errors import InputError
 from mkl.wording import as_text, quoted, view_or_x
 
-_EDGE = 10  # IDs are looked for among this many first and last columns
 _FEWEST = 10  # fewer rows may agree by chance
 
 
 def frames_among(tables: Mapping[str, Table]) -> dict[str, Table]:
-    """The tables with named columns that came from no file, by how a message refers to them."""
+    """The tables with named columns that came from no file."""
     return {
-        view_or_x(name): table
+        name: table
         for name, table in tables.items()
         if table.header.names and table.source is None and len(table) >= _FEWEST
     }
@@ -25,37 +24,26 @@ def frames_among(tables: Mapping[str, Table]) -> dict[str, Table]:
 def refuse_transposed(frames: Mapping[str, Table], y: Container) -> None:
     """Refuse a table that has the labels' IDs along its top, and none down its side."""
     labelled = set(ids_of(y) or ()) if frames else set()
-    for what, table in frames.items():
+    for view, table in frames.items():
         along = labelled.intersection(table.header.positions)
         if 2 * len(along) > len(labelled) and table.ids and labelled.isdisjoint(table.ids):
-            raise InputError(f"{what} has a column for each sample; pass its transpose, .T")
+            raise InputError(
+                f"{view_or_x(view)} has a column for each sample; pass its transpose, .T"
+            )
 
 
 def refuse_unused_ids(frames: Mapping[str, Table]) -> None:
     """Tables whose rows are paired must not share a column of IDs in different orders."""
     for (first, a), (second, b) in combinations(frames.items(), 2):
         names = a.header.names or ()
-        for name in filter(b.header.positions.__contains__, (*names[:_EDGE], *names[-_EDGE:])):
+        for name in filter(b.header.positions.__contains__, (*names[:EDGE], *names[-EDGE:])):
             own, other = _as_ids(a, name), _as_ids(b, name)
             if own != other and set(own) == set(other):
                 raise InputError(
-                    f"{first} and {second} list {quoted(name)} in different orders, so their rows "
-                    f"do not match; join them by it, with .set_index({quoted(name)}) on each and "
-                    "on y, or rename it if it is a measurement"
-                )
-
-
-def refuse_labels_as_features(frames: Mapping[str, Table], target: Target) -> None:
-    """Refuse a column that has the name and the values of the labels."""
-    for name, values, known in zip(target.columns, target.values, target.known, strict=False):
-        for what, table in frames.items():
-            if name not in table.header.positions or known.sum() < _FEWEST:
-                continue
-            column = table.cells((table.header.positions[name],))[known, 0]
-            if column.tolist() == values[known].tolist():
-                raise InputError(
-                    f"column {quoted(name)} of {what} is the labels themselves; leave it out, "
-                    f"with .drop(columns={quoted(name)})"
+                    f"{view_or_x(first)} and {view_or_x(second)} list {quoted(name)} in different "
+                    "orders, so their rows do not match; join them by it, with "
+                    f".set_index({quoted(name)}) on each and on y, or rename it if it is a "
+                    "measurement"
                 )
 
 

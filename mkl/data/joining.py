@@ -11,15 +11,14 @@ from mkl.arrays import Array
 from mkl.data.absence import is_on_absence, remarks_on_absence
 from mkl.data.containers import Container, has_default_labels, ids_of
 from mkl.data.dataset import Dataset, Reading
-from mkl.data.design import refuse_ids, refuse_labels
 from mkl.data.entries import Entries
-from mkl.data.frames import (
-    frames_among,
-    refuse_labels_as_features,
-    refuse_transposed,
-    refuse_unused_ids,
-)
+from mkl.data.frames import frames_among, refuse_transposed, refuse_unused_ids
 from mkl.data.ids import are_shuffled_counts
+from mkl.data.leaks import (
+    refuse_ids_in_covariates,
+    refuse_labels_in_covariates,
+    refuse_labels_in_frames,
+)
 from mkl.data.markers import Markers
 from mkl.data.matching import JoinedViews
 from mkl.data.matrices import Matrices, ReadyStack, as_parts
@@ -94,10 +93,10 @@ def join(
     data = views.arranged(data, missing, square=True)
     frames = frames_among(data.tables)
     refuse_unused_ids(frames)
-    refuse_labels_as_features(frames, data.target)
+    refuse_labels_in_frames(frames, data.target)
     for columns in data.side_columns.values():
-        refuse_ids(columns, data.ids)
-        refuse_labels(columns, data.target)
+        refuse_ids_in_covariates(columns, data.ids)
+        refuse_labels_in_covariates(columns, data.target)
     if data.fills:
         data.remarks.extend(remarks_on_absence(data, training=True))
     return replace(data, reading=reading)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from string import ascii_letters
 from typing import TypeAlias
 
 import numpy as np
@@ -20,6 +21,7 @@ MISSING = frozenset(["", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "#N/A", "NULL"
 # Among labels, so is what SAS writes, and what TCGA's clinical tables do.
 _TCGA = "Not Available|Not Applicable|Not Evaluated|Not Reported|Unknown|Discrepancy|Pending"
 NO_CLASS = MISSING.union(["."], (f"[{why}]" for why in _TCGA.split("|")))
+NO_LABEL = NO_CLASS.union(f".{letter}" for letter in ascii_letters)  # Stata's, among numbers
 
 
 def without_markers(entries: Entries, unlabelled: Markers, remarks: list[str]) -> Entries:

@@ -15,6 +15,9 @@ _CENSORED = frozenset(["0", "false", "no", "alive", "living", "censored"])
 _CODE = re.compile(r"\s*([01])\s*:")  # as cBioPortal writes 1:DECEASED and 0:LIVING
 _OPPOSITE = re.compile(r"censor|alive|living", re.IGNORECASE)  # a title under which 1 may be none
 _EVENT_TITLES = ("event", "status")
+_ENDPOINT = re.compile(
+    r"(os|dss|dfs|pfs|rfs|efs|dmfs|dfi|pfi)[\W_]?(time|days|months|years|event|status)"
+)
 
 HOW_TO_GIVE = (
     "give y as scikit-survival's structured array, or as a table or dict of the columns time and "
@@ -28,13 +31,23 @@ def are_titles_of_survival(titles: Sequence[str]) -> bool:
 
 
 def other_endpoints(titles: Sequence[str], outcome: Sequence[str]) -> list[int]:
-    """The pairs of columns that are titled like the outcome's time and event, but for one word.
+    """The columns whose titles are those of a survival endpoint, but not the `outcome`'s own.
 
-    Beside OS_MONTHS and OS_STATUS those are DFS_MONTHS and DFS_STATUS; beside OS.time and OS, they
-    are PFI.time and PFI.
+    That is a usual title, such as DFS_MONTHS, or PFI.time with any PFI; or a pair that is titled
+    like the outcome's time and event, but for one word.
     """
-    if len(outcome) != 2:
-        return []
+    lowered = [title.lower() for title in titles]
+    usual = {
+        word for match in map(_ENDPOINT.fullmatch, lowered) if match for word in match.group(0, 1)
+    }
+    found = {j for j, title in enumerate(lowered) if title in usual}
+    if len(outcome) == 2:
+        found.update(_pairs_like(lowered, outcome))
+    return [j for j in sorted(found) if lowered[j] not in map(str.lower, outcome)]
+
+
+def _pairs_like(titles: Sequence[str], outcome: Sequence[str]) -> list[int]:
+    """Beside death_day and death_seen, those are relapse_day and relapse_seen."""
     time, event = (re.split(r"([\W_]+)", title.lower()) for title in outcome)
     shared = [word for word in time[::2] if word and word in event]
     if not shared:
@@ -43,7 +56,7 @@ def other_endpoints(titles: Sequence[str], outcome: Sequence[str]) -> list[int]:
     for words in time, event:
         at = words.index(shared[0])
         pattern = re.escape("".join(words[:at])) + "(.+)" + re.escape("".join(words[at + 1 :]))
-        matches = map(re.compile(pattern).fullmatch, map(str.lower, titles))
+        matches = map(re.compile(pattern).fullmatch, titles)
         stems.append({match[1]: j for j, match in enumerate(matches) if match})
     others = (stems[0].keys() & stems[1].keys()) - {shared[0]}
     return sorted(own[stem] for own in stems for stem in others)

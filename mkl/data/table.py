@@ -247,11 +247,7 @@ class Table:
 
     def numbers(self, columns: Columns) -> Floats:
         """Some columns as a new (n, d) array of finite numbers."""
-        cells = self.cells(columns)
-        try:
-            values = np.ascontiguousarray(cells, dtype=float)
-        except (TypeError, ValueError):
-            values = np.vectorize(as_number, otypes=[float])(cells)
+        values = _as_floats(cells := self.cells(columns))
         if not (values.min() > -LARGEST and values.max() < LARGEST):
             wrong = ~(np.abs(values) < LARGEST)
             # A few cells such as "?" among numbers do not make a column of text.
@@ -261,6 +257,10 @@ class Table:
             self.refuse(wrong if gaps is None else wrong & ~gaps, columns, _NO_NUMBER)
             self.refuse(wrong, columns, _GAP)
         return values
+
+    def numbers_among(self, columns: Columns | None = None) -> Floats:
+        """Some columns or all, unchecked, with NaN for a cell that is no number."""
+        return _as_floats(self.cells(columns))
 
     @property
     def sparse(self) -> "csc_array | None":
@@ -323,6 +323,13 @@ class Table:
             cell = self.cells((columns[place],)).item(row, 0)
             sample, label = self.origin.name(row), self.header.label(columns[place])
             raise InputError(f"in {sample}, column {label!r} holds {cell!r:.40}, {problem}")
+
+
+def _as_floats(cells: Array) -> Floats:
+    try:
+        return np.ascontiguousarray(cells, dtype=float)
+    except (TypeError, ValueError):
+        return np.vectorize(as_number, otypes=[float])(cells)
 
 
 def _is_all_text(column: Array) -> bool:

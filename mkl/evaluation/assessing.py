@@ -7,7 +7,7 @@ import numpy as np
 
 from mkl.data import Dataset, Target
 from mkl.data.absence import presence
-from mkl.data.outcome_copies import refuse_outcome_copies
+from mkl.data.leaks import refuse_outcomes
 from mkl.errors import InputError
 from mkl.evaluation import features, metrics, remarks, splits, survival
 from mkl.evaluation.checkpoint import Journal, Place, resumable
@@ -54,8 +54,9 @@ def assess(
         recipe, tuning, design, grid, target, data.units, splits.given_splits(data, positions)
     )
     _refuse_futile(plan)
+    recipe.screen(data)
     if target.kind == "survival":
-        refuse_outcome_copies(data)
+        refuse_outcomes(data)
         survival.require_pairs(target, plan.splits)
     notes, data = list(remarks.on_the_kernels(data)), _ready_matrices(data, recipe)
     whole = filled(data, recipe.kernels, recipe.preparation)[0]  # only to describe the samples

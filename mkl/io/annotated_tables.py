@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from mkl.arrays import Array
-from mkl.data import Layout
+from mkl.data import Layout, titles
 from mkl.data.cells import Cells
 from mkl.data.containers import unwrapped
+from mkl.data.id_columns import EDGE
 from mkl.data.ids import only_counts, positions, require_distinct
 from mkl.errors import InputError
-from mkl.io import titles
 from mkl.io.contents import Annotated, Source
 from mkl.io.feature_tables import features_in_sheet, label_columns
-from mkl.io.roles import EDGE, Roles, annotated, columns_named, group_column, id_columns
+from mkl.io.roles import Roles, annotated, columns_named, group_column, id_columns
 from mkl.io.sheet import Sheet
 from mkl.io.typed_columns import sheet_of_matrix
 from mkl.memory import require_memory

@@ -85,6 +85,7 @@ class Source:
             have columns for more samples than it has rows.
         people: the FID and IID of each sample of a relationship matrix.
         turned: whether it is a table that had a column for each sample.
+        unclear_corner: the title above the IDs, if the table might as well be the other way round.
     """
 
     path: Path
@@ -99,6 +100,7 @@ class Source:
     sparse: bool = False
     people: list[Person] = field(default_factory=list)
     turned: bool = False
+    unclear_corner: str | None = None
 
     @property
     def names(self) -> list[str]:

@@ -1,18 +1,19 @@
 """Files of covariates or confounders: tables with a row, or a column, for each sample."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from mkl.data import Covariates, Encoding, Entries
+from mkl.data import Covariates, Encoding, Entries, titles
 from mkl.data.covariates import as_levels, checked, is_levels
 from mkl.data.ids import require_distinct
+from mkl.data.markers import NO_LABEL
 from mkl.data.survival import other_endpoints
 from mkl.errors import InputError
-from mkl.io import loading, titles
+from mkl.io import loading
 from mkl.io.formats import plink
 from mkl.io.label_files import id_column, laid_out
 from mkl.io.leaks import on_endpoints
@@ -20,7 +21,7 @@ from mkl.io.parts import as_side_table, one_part
 from mkl.io.paths import are_same, ending, require_file
 from mkl.io.people import by_family
 from mkl.io.roles import Roles, columns_named, id_columns
-from mkl.io.sheet import NO_LABEL, Sheet, is_word, mostly
+from mkl.io.sheet import Sheet, is_word, mostly
 from mkl.io.sources import Sources
 from mkl.path_types import PathLike, Paths
 from mkl.wording import listing
@@ -40,13 +41,14 @@ class CovariateFiles:
     columns: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     survival: tuple[str, ...] = ()  # the titles of any time and event
+    as_trained: bool = False  # whether a model has settled which columns hold levels
 
     @classmethod
     def like(cls, paths: Paths, encoding: Encoding | None) -> "CovariateFiles":
         """Later files, for a model with this encoding."""
         terms = encoding.terms if encoding and encoding.named else ()
         levels = tuple(term.name for term in terms if term.levels is not None)
-        return cls(listed(paths), tuple(term.name for term in terms), levels)
+        return cls(listed(paths), tuple(term.name for term in terms), levels, as_trained=True)
 
     def read(
         self, found: Sources, roles: Roles, remarks: list[str], weights: Entries | None = None
@@ -78,6 +80,7 @@ class CovariateFiles:
         names = names or [sheet.titles[j] for j in chosen]
         require_distinct(names, sheet.path, "column title")
         levels = columns_named(sheet, (*self.categorical, *sheet.levels.intersection(names)))
+        self._refuse_codes(sheet, dict(zip(names, chosen, strict=True)))
         ids, pairs = _row_ids(sheet, index), zip(names, chosen, strict=True)
         return Covariates({name: _column(sheet, j, ids, j in levels) for name, j in pairs})
 
@@ -97,11 +100,37 @@ class CovariateFiles:
         # GCTA keeps its quantities in one file, and its discrete covariates in the other.
         discrete = own == ".covar" and any(ending(Path(one)) == ".qcovar" for one in self.paths)
         free = [] if wanted else _free_columns(sheet, roles, index, others, self.survival, remarks)
-        for j, title in enumerate(sheet.titles):
-            name = own[1:] + title if title.isdecimal() else title
-            if j in free or (j != index and name.lower() in wanted):
-                column = _column(sheet, j, ids, discrete or name.lower() in levels)
-                yield wanted.get(name.lower(), name), column
+        names = [own[1:] + title if title.isdecimal() else title for title in sheet.titles]
+        chosen = [
+            (name, j)
+            for j, name in enumerate(names)
+            if j in free or (j != index and name.lower() in wanted)
+        ]
+        if not discrete:
+            self._refuse_codes(sheet, dict(chosen))
+        for name, j in chosen:
+            column = _column(sheet, j, ids, discrete or name.lower() in levels)
+            yield wanted.get(name.lower(), name), column
+
+    def _refuse_codes(self, sheet: Sheet, chosen: Mapping[str, int]) -> None:
+        """A .covar without titles holds levels for GCTA, and quantities for PLINK.
+
+        Two values give the same fit either way, and fractions are no codes.
+        """
+        declared = {name.lower() for name in self.categorical}.intersection(map(str.lower, chosen))
+        if ending(sheet.path) != ".covar" or declared or self.as_trained:
+            return
+        unclear = []
+        for name, j in chosen.items():
+            numbers = sheet.numbers[np.isfinite(sheet.numbers[:, j]), j]
+            if sheet.titles[j].isdecimal() and len(set(numbers)) > 2 and not (numbers % 1).any():
+                unclear.append(name)
+        if unclear:
+            raise InputError(
+                f"{sheet.path} has whole numbers under no title, which GCTA reads as levels and "
+                f"PLINK as quantities; pass --categorical {','.join(unclear)}, or those of them "
+                "that are levels, or if none is, end the file's name in .qcovar"
+            )
 
 
 def listed(paths: Paths | None) -> tuple[PathLike, ...]:
@@ -187,7 +216,8 @@ def _free_columns(
         left_out = listing(sheet.titles[j] for j in sorted(taken))
         remarks.append(f"Left out of {sheet.path}, for having another role: {left_out}.")
     taken |= {*sheet.aside, *columns_named(sheet, roles.ignored)}
-    if later := [j for j in other_endpoints(sheet.titles, survival) if j not in taken]:
+    endpoints = other_endpoints(sheet.titles, survival) if survival else []
+    if later := [j for j in endpoints if j not in taken]:
         names = [sheet.titles[j] for j in later]
         remarks.append(on_endpoints(names, sheet.path, "--covariate-columns"))
         taken.update(later)

@@ -8,10 +8,9 @@ from itertools import takewhile
 
 import numpy as np
 
-from mkl.data import Layout
+from mkl.data import Layout, titles
 from mkl.data.ids import in_natural_order, only_counts
 from mkl.errors import InputError
-from mkl.io import titles
 from mkl.io.contents import Features, Source
 from mkl.io.leaks import refuse_serial_numbers, unused
 from mkl.io.matrices import as_they_were
@@ -45,6 +44,7 @@ def features_in_sheet(
         )
     headers = list(expected.headers.values()) if expected else []
     trained = {name for header in headers for name in header.names or ()}
+    may_turn = not sheet.titled
     sheet, annotations = _upright(sheet, roles, known, trained, remarks)
     if sheet.turned or starts_with_header(sheet, roles) or _starts_with_titles(sheet):
         sheet = sheet.with_header()
@@ -74,6 +74,8 @@ def features_in_sheet(
     categories = {header.label(column) for header in headers for column in header.text}
     source.tables = [_features(sheet, kept, source.ids, categories)]
     source.titles, source.turned = names + annotations, sheet.turned
+    if may_turn and index is not None and _leaves_rows_unclear(sheet, roles, index, kept):
+        source.unclear_corner = names[index]
     if left_out := annotations + [names[column] for column in sorted(set(free) - set(kept))]:
         source.facts.append(f"without {listing(left_out, 6)}")
     return source
@@ -136,6 +138,16 @@ def _refuse_rows_of_genes(sheet: Sheet, roles: Roles) -> None:
             f"the rows of {sheet.path} are titled {quoted(title)}; pass --transpose {sheet.path} "
             f"if its columns are the samples, or --id {quoted(title)} if its rows are"
         )
+
+
+def _leaves_rows_unclear(sheet: Sheet, roles: Roles, index: int, kept: list[int]) -> bool:
+    """Whether both axes have names, and the title above the rows' does not call them samples."""
+    title = sheet.titles[index]
+    if sheet.turned or not sheet.titled or index in columns_named(sheet, roles.ids):
+        return False
+    if only_counts(sheet.text(index)) or only_counts([sheet.top[column] for column in kept]):
+        return False
+    return title.lower() in titles.UNTITLED or not titles.names_samples(title)
 
 
 def _lists(cells: list[str], others: list[str], names: Collection[str]) -> bool:

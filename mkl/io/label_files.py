@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from mkl.data import titles
 from mkl.data.ids import only_counts
+from mkl.data.markers import NO_LABEL
 from mkl.errors import InputError
-from mkl.io import titles
 from mkl.io.contents import Source
 from mkl.io.roles import (
     Roles,
@@ -21,7 +22,7 @@ from mkl.io.roles import (
     nearly_distinct,
     starts_with_header,
 )
-from mkl.io.sheet import NO_LABEL, Sheet, is_number, is_word
+from mkl.io.sheet import Sheet, is_number, is_word
 from mkl.wording import listing, quoted
 
 _LIKE_A_LABEL = re.compile(

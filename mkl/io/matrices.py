@@ -8,11 +8,10 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from mkl.arrays import Floats
-from mkl.data import Matrices
+from mkl.data import Matrices, titles
 from mkl.data.ids import only_counts, positions, require_distinct
 from mkl.data.symmetry import empty_triangle, is_over_samples, is_symmetric, mirror_lower
 from mkl.errors import InputError
-from mkl.io import titles
 from mkl.io.contents import Source
 from mkl.io.paths import stem
 from mkl.io.sheet import Sheet, is_number, is_word, mostly

@@ -14,11 +14,11 @@ from mkl.data.absence import require_only_absent
 from mkl.data.ids import only_counts, positions
 from mkl.data.markers import Markers
 from mkl.data.symmetry import is_symmetric
+from mkl.data.titles import split_part
 from mkl.errors import InputError
 from mkl.io.matrices import as_they_were, completed
 from mkl.io.paths import stem
 from mkl.io.sources import Sources
-from mkl.io.titles import split_part
 from mkl.wording import listing, quoted
 
 _AUTOMATIC_NAME = re.compile(r"(.*_|k|kernel ?)?\d+", re.I)

@@ -3,8 +3,9 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from mkl.data import titles
 from mkl.errors import InputError
-from mkl.io import loading, titles
+from mkl.io import loading
 from mkl.io.annotated_tables import as_sheet
 from mkl.io.contents import Annotated
 from mkl.io.format_table import WITH_LABELS

@@ -8,13 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from mkl.data import Covariates, Dataset, Entries, Layout, join
+from mkl.data import Covariates, Dataset, Entries, Layout, join, titles
 from mkl.data.absence import is_on_absence, remarks_on_absence
 from mkl.data.dataset import Titles
 from mkl.data.markers import Markers
 from mkl.data.matching import require_rule
 from mkl.errors import InputError
-from mkl.io import titles
 from mkl.io.contents import Features
 from mkl.io.covariate_files import CovariateFiles, listed
 from mkl.io.leaks import without_labels
@@ -22,6 +21,7 @@ from mkl.io.matrices import settle_kernels
 from mkl.io.paths import require_file, stem
 from mkl.io.reading import Reading
 from mkl.io.roles import Roles, as_texts
+from mkl.io.row_pairing import require_clear_rows
 from mkl.io.sources import Sources, keep_one_family, read_labels, read_sources
 from mkl.io.survival_columns import as_survival, require_both, survival_columns
 from mkl.path_types import PathLike, Paths
@@ -95,7 +95,8 @@ def read_dataset(
         censoring.
     transpose : list of paths, optional
         Tables with a column for each sample, where no labels' IDs show it. With a list, even an
-        empty one, any other such table is refused if its first title names genes.
+        empty one, any other table is refused unless a title or another input shows that its rows
+        are samples.
 
     Returns
     -------
@@ -148,6 +149,9 @@ def read_dataset(
         "confounders": (confounders, as_texts(confounder_columns)),
     }
     beside = _side_columns(files, as_texts(categorical), survival, found, roles, weights, remarks)
+    if transpose is not None and not found.labels:
+        side = (column.ids for own in beside.values() for column in own.columns.values())
+        require_clear_rows(found.views, side)
     data = join(
         {table.name: source.table(table) for source in found.views for table in source.tables},
         found.released() if any(source.matrices for source in found.views) else None,

@@ -7,15 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from mkl.arrays import Array
+from mkl.data import titles
 from mkl.data.dataset import Titles
+from mkl.data.id_columns import EDGE, are_subjects
 from mkl.data.ids import only_counts, require_distinct
-from mkl.data.markers import Markers
-from mkl.io import titles
+from mkl.data.markers import NO_LABEL, Markers
 from mkl.io.contents import Source
-from mkl.io.sheet import NO_LABEL, Sheet, are_names, is_word
+from mkl.io.sheet import Sheet, are_names, is_word
 from mkl.wording import as_text, quoted
-
-EDGE = 10  # IDs stand near a table's ends. Among thousands of counts, some would look like them.
 
 
 @dataclass(frozen=True)
@@ -119,7 +118,7 @@ def rank(sheet: Sheet, column: int) -> tuple[bool, ...]:
     """
     title, cells = sheet.titles[column], sheet.text(column)
     counts = only_counts(cells)
-    added = counts and title.lower() in ("", "index", "unnamed: 0")
+    added = counts and title.lower() in titles.UNTITLED
     added |= sheet.indexed and not title and not is_word(cells[0])  # what a filter left of them
     unusual = not titles.ID.fullmatch(title) and not is_word(cells[0])
     return len(set(cells)) < len(cells), added, unusual, counts
@@ -128,11 +127,6 @@ def rank(sheet: Sheet, column: int) -> tuple[bool, ...]:
 def nearly_distinct(cells: Sequence[str]) -> bool:
     """IDs with a few repeats are still IDs, and are refused for those."""
     return 10 * len(set(cells)) > 9 * len(cells)
-
-
-def are_subjects(cells: Collection[object]) -> bool:
-    """Whether these could be subjects, some of whom have several samples."""
-    return 4 < len(set(cells)) < len(cells)
 
 
 def group_column(sheet: Sheet, roles: Roles, taken: Collection[int | None]) -> int | None:

@@ -1,16 +1,17 @@
 """Checks, before the join, that the rows of several files will pair as their owner means."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
 
+from mkl.data import titles
 from mkl.data.ids import only_counts, positions
 from mkl.errors import InputError
-from mkl.io import titles
 from mkl.io.contents import Source
 from mkl.io.roles import Roles
-from mkl.wording import quoted
+from mkl.wording import listing, quoted
 
 
 def adopt_ids(views: list[Source], labels: Source, remarks: list[str]) -> None:
@@ -74,6 +75,35 @@ def refuse_labels_of_columns(views: list[Source], labels: Source) -> None:
                     "the samples may be its columns; give both files the samples' IDs, or give a "
                     "row and a label (NA if there is none) for each sample"
                 )
+
+
+def require_clear_rows(views: list[Source], others: Iterable[Sequence[str] | None]) -> None:
+    """Without labels, refuse a table whose rows nothing shows to be the samples.
+
+    Another input shows it if it has most of those rows, unless it is as unclear, and has most of
+    the same columns too. `others` are the IDs in the files that are no views.
+    """
+    known = [ids for ids in others if ids]
+    for view in views:
+        if view.unclear_corner is None:
+            continue
+        witnesses = [
+            other.ids or (other.matrices[0].ids if other.matrices else None) or ()
+            for other in views
+            if other.unclear_corner is None or not _mostly_same(other.titles, view.titles)
+        ]
+        if not any(_mostly_same(ids, view.ids or ()) for ids in (*known, *witnesses)):
+            raise InputError(
+                f"nothing shows whether the samples of {view.path} are its rows "
+                f"({listing(view.ids or (), 2)}) or its columns; pass --id "
+                f"{quoted(view.unclear_corner)} if they are the rows, or --transpose {view.path} "
+                "if they are the columns"
+            )
+
+
+def _mostly_same(names: Sequence[str], others: Sequence[str]) -> bool:
+    """Whether most of the shorter list is in the longer."""
+    return 2 * len(set(names).intersection(others)) > min(len(names), len(others))
 
 
 def _overlap(cells: list[str], others: list[str]) -> bool:

@@ -5,16 +5,14 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from string import ascii_letters
 
 import numpy as np
 
 from mkl.arrays import Array, Floats
-from mkl.data.markers import MISSING, NO_CLASS
+from mkl.data.markers import MISSING, NO_LABEL
 from mkl.errors import InputError
 from mkl.wording import as_text, listing, quoted
 
-NO_LABEL = NO_CLASS.union(f".{letter}" for letter in ascii_letters)  # Stata's, among numbers
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # or three decimals
 _GAP_AS_NAN = dict.fromkeys(MISSING, "nan")
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)", re.I | re.A)

@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from mkl.data import Entries, Layout, Matrices, Table
+from mkl.data import Entries, Layout, Matrices, Table, titles
 from mkl.data.ids import only_counts
 from mkl.errors import InputError
-from mkl.io import annotated_tables, loading, titles
+from mkl.io import annotated_tables, loading
 from mkl.io.contents import Annotated, Source, Variables
 from mkl.io.families import Person
 from mkl.io.feature_tables import features_in_sheet

@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from mkl.arrays import Array
+from mkl.data import titles
+from mkl.data.id_columns import are_subjects
 from mkl.data.ids import require_distinct
+from mkl.data.titles import names_samples, split_part
 from mkl.errors import InputError
-from mkl.io import titles
 from mkl.io.contents import Source, Variable, Variables
-from mkl.io.roles import Roles, are_subjects
+from mkl.io.roles import Roles
 from mkl.io.sheet import are_names, is_word
-from mkl.io.titles import names_samples, split_part
 from mkl.wording import as_text, listing, quoted
 
 Pool = dict[str, Variable]  # the variables that have no role yet

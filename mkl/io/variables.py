@@ -7,16 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from mkl.arrays import Array
-from mkl.data import Layout, Matrices
+from mkl.data import Layout, Matrices, titles
 from mkl.data.containers import as_numbers
 from mkl.data.ids import require_distinct
+from mkl.data.titles import split_part
 from mkl.errors import InputError
-from mkl.io import titles
 from mkl.io.contents import Features, Source, Variable, Variables
 from mkl.io.matrices import is_over_samples
 from mkl.io.paths import stem
 from mkl.io.roles import Roles
-from mkl.io.titles import split_part
 from mkl.io.variable_roles import (
     Pool,
     flat_pool,

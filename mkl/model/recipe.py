@@ -9,8 +9,9 @@ import numpy as np
 from mkl.arrays import Floats
 from mkl.data import Dataset, Target
 from mkl.data.class_weights import ClassWeight
+from mkl.data.frames import frames_among
 from mkl.data.gene_sets import GeneSets, GivenSets
-from mkl.data.outcome_copies import refuse_outcome_copies
+from mkl.data.leaks import refuse_outcomes
 from mkl.errors import InputError
 from mkl.formulations.criteria.base import Criterion, MachineCriterion
 from mkl.formulations.criteria.margin import Margin
@@ -21,6 +22,7 @@ from mkl.kernels.specification import Kernels
 from mkl.model.building import Built, build
 from mkl.model.components import require_room_for_components
 from mkl.model.fit import Fit, Units
+from mkl.model.leaks import refuse_leaks
 from mkl.model.model import Model
 from mkl.model.predictor import Predictor
 from mkl.model.recording import model_of, on_given_samples
@@ -171,6 +173,12 @@ class Recipe:
         sets = {view: getattr(kernels_of_view(kernels, view), "sets", ()) for view in data.tables}
         return [one for view, own in sets.items() for one in own or [view]]
 
+    def screen(self, data: Dataset) -> None:
+        """Refuse data frames with columns that are no features. Call it before any fold is cut."""
+        if frames := frames_among(data.tables):
+            labels = self.labels(data) if "survival" in self.criterion.reads else data.target
+            refuse_leaks(frames, labels, lambda: self.matched(data)[0].kernels)
+
     def build(self, data: Dataset) -> Built:
         """Fit the kernels of the tables, and any preparation, on these samples."""
         if unsupervised := self.criterion.reads == ("nothing",):
@@ -181,7 +189,7 @@ class Recipe:
         if (data.tables or data.side_columns) and "survival" in self.criterion.reads:
             labels = self.labels(data)
             if labels.kind == "survival":
-                refuse_outcome_copies(data.with_target(labels))
+                refuse_outcomes(data.with_target(labels))
         if data.confounders and not self.predicts:
             raise InputError("a model of the kernel alone takes no confounders; use a machine")
         merge = self.merges and self.predicts and self.criterion.takes_weights
@@ -236,6 +244,7 @@ class Recipe:
 
     def fit(self, data: Dataset) -> Model:
         """Follow the whole recipe."""
+        self.screen(data)
         built = self.build(data)
         return self.model(built, self.learn(built))
 

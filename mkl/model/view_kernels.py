@@ -11,6 +11,7 @@ from mkl.arrays import Array, Floats, Indices
 from mkl.bands import even_slices
 from mkl.data import Dataset, Table, Target, join
 from mkl.data.containers import Container
+from mkl.data.frames import frames_among
 from mkl.data.joining import blaming
 from mkl.errors import InputError
 from mkl.kernels import Bank, Default, Factors, Landmarks, Rows, parse_kernel, stack_for
@@ -29,6 +30,7 @@ from mkl.kernels.stacks.factored import FactoredStack
 from mkl.memory import require_memory
 from mkl.model.auto import chosen_kernels, numeric_columns
 from mkl.model.extent import TableExtents, extent_of
+from mkl.model.leaks import refuse_leaks
 from mkl.model.predictor import Predictor
 from mkl.model.scorer import Scorer
 from mkl.model.stored_tables import table_from_state, table_state
@@ -112,7 +114,9 @@ class ViewKernels:
         if isinstance(tables, Dataset) and tables.matrices:
             raise InputError("these views include matrices; learn from a mix with an estimator")
         data = join(tables.tables if isinstance(tables, Dataset) else tables, y=y)
-        return cls.of(with_own_tables(data), sorted_by_view(kernels, data.names), n_features)
+        by_view = sorted_by_view(kernels, data.names)
+        refuse_leaks(frames_among(data.tables), data.target, lambda: by_view)
+        return cls.of(with_own_tables(data), by_view, n_features)
 
     @classmethod
     def of(cls, data: Dataset, kernels: Kernels, n_features: int | None = None) -> Self:

@@ -43,7 +43,13 @@ def test_learn_and_predict_agree_with_python(cli, data, table):
 
 @pytest.mark.parametrize(
     ("name", "header"),
-    [("a.covar", None), ("a.txt", None), ("a.cov", "FID IID"), ("a.txt", "#FID IID")],
+    [
+        ("a.qcovar", None),
+        ("a.covar", "FID IID"),
+        ("a.txt", None),
+        ("a.cov", "FID IID"),
+        ("a.txt", "#FID IID"),
+    ],
 )
 @pytest.mark.parametrize("family", ["0", "own"])
 def test_plink_files(cli, data, table, name, header, family):
@@ -125,6 +131,20 @@ def test_gcta_has_a_file_of_quantities_and_one_of_levels(cli, data, table):
     found = cli.json("predict model.npz test.npz --covariates a.covar --covariates a.qcovar")
     wanted = fit.decision_function(data.test, covariates=columns.loc[data.ids[40:]])
     np.testing.assert_allclose(found["scores"], wanted, atol=1e-8)
+
+
+def test_whole_numbers_in_a_lone_covar_file_may_be_levels_or_quantities(cli, data, table):
+    people = table.assign(fid=table.index, iid=table.index, sex=(table.sex == "M") + 1)
+    people[["fid", "iid", "sex", "batch"]].to_csv("a.covar", sep=" ", header=False, index=False)
+    people[["fid", "iid", "age"]].to_csv("a.eigenvec", sep=" ", header=False, index=False)
+    learn = "learn train.npz --covariates a.covar"
+    assert "--categorical 4," in cli.refusal(learn)
+    assert "--categorical covar4," in cli.refusal(learn, "--covariates", "a.eigenvec")
+    effects = cli.json(learn, "--categorical", "4", "-o", "model.npz")["effects"]
+    fit = fit_of(data, covariates=people[["sex", "batch"]].astype("category"))
+    assert list(effects.values()) == pytest.approx(list(fit.effects.values()))
+    assert len(cli.json("predict model.npz test.npz --covariates a.covar")["scores"]) == 20
+    assert list(cli.json(learn, "--covariate-columns", "3")["effects"]) == ["3"]
 
 
 def test_a_second_file_of_labels_is_not_passed_over(cli, data, table):

@@ -172,6 +172,25 @@ def test_genes_by_samples_without_labels(cli, views):
     )
 
 
+@pytest.mark.parametrize("corner", ["", "miRNA"])
+def test_a_corner_that_names_no_samples_leaves_the_direction_open(cli, views, corner):
+    rna, alone = views[0]["rna"], "embed rna.csv --kernel linear"
+    wanted = cli.json(alone)["coordinates"]
+    rna.T.rename_axis(corner).to_csv("rna.csv")
+    (2 * rna).T.rename_axis(corner).to_csv("cnv.csv")
+    for others in "", "cnv.csv", "protein.csv":
+        assert "--transpose rna.csv" in cli.refusal(f"embed rna.csv {others} --kernel linear")
+    np.testing.assert_allclose(cli.json(alone, "--transpose", "rna.csv")["coordinates"], wanted)
+    rna.rename_axis(corner).to_csv("rna.csv")
+    assert f'--id "{corner}"' in cli.refusal(alone)
+    np.testing.assert_allclose(cli.json(alone, "--id", corner)["coordinates"], wanted)
+    views[0]["protein"].rename_axis(corner).to_csv("protein.csv")
+    assert cli.json(f"embed {TABLES}")["ids"] == list(rna.index)
+    assert cli.json(alone, "--confounders", "protein.csv")["ids"] == list(rna.index)
+    rna.reset_index(drop=True).to_csv("rna.csv")
+    np.testing.assert_allclose(cli.json(alone)["coordinates"], wanted)
+
+
 def test_gene_sets_and_an_absent_view(cli, views):
     tables, group = views
     tables["protein"][::2].to_csv("protein.csv")

@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from mkl import InputError
+from mkl.data import join
 from mkl.io import read_features, read_views
 from tests.io.saving import columns
 
@@ -30,6 +31,7 @@ def view(tmp_path, y, column, **options):
         (WORDS, np.where(GAPS, "[Not Available]", WORDS)),
         (np.where(GAPS, "", WORDS), CODES),
         (DOSE, DOSE),
+        (DOSE, 32 + 1.8 * DOSE),
     ],
 )
 def test_a_copy_of_the_labels_is_no_feature(tmp_path, y, copy):
@@ -38,6 +40,12 @@ def test_a_copy_of_the_labels_is_no_feature(tmp_path, y, copy):
     assert found.values.dtype == float
     assert '--feature "other"' in found.remarks[-1]
     assert view(tmp_path, y, copy, feature_columns="other").columns == ["a", "other", "b"]
+    copy = pd.Series(copy).replace("[Not Available]", None)
+    with pytest.raises(InputError, match="labels themselves"):
+        join({"x": pd.DataFrame({"a": X[:, 0], "other": copy})}, y=pd.Series(y, name="other"))
+    if not copy.isna().any():
+        with pytest.raises(InputError, match="labels themselves"):
+            join({"x": X}, y=y, covariates={"other": copy})
 
 
 @pytest.mark.parametrize(
@@ -52,6 +60,7 @@ def test_a_copy_of_the_labels_is_no_feature(tmp_path, y, copy):
 )
 def test_a_good_predictor_is_a_feature(tmp_path, y, column):
     assert view(tmp_path, y, column).columns == ["a", "other", "b"]
+    assert list(join({"x": X}, y=y, covariates={"other": column}).covariates.columns) == ["other"]
 
 
 def test_a_match_by_chance_is_a_feature(tmp_path):

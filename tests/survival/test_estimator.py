@@ -79,6 +79,38 @@ def test_the_outcome_is_never_a_feature(column):
         mkl.learn(K, y, "cox", covariates=column)
 
 
+@pytest.mark.parametrize(
+    ("outcome", "later"),
+    [
+        ("OS_MONTHS OS_STATUS", "DFS_MONTHS DFS_STATUS"),
+        ("time event", "PFI.time PFI"),
+        ("time event", "pfs_days"),
+        ("death_day death_seen", "relapse_day relapse_seen"),
+    ],
+)
+def test_another_endpoint_is_no_feature_of_a_frame_or_its_file(tmp_path, outcome, later):
+    (time, event), later = outcome.split(), later.split()
+    labels = pd.DataFrame({time: y.time, event: y.event})
+    clean = pd.DataFrame({"EFS": X[:, 0], "smoking_years": X[:, 1], "smoking_status": X[:, 2]})
+    others = pd.DataFrame(
+        dict(zip(later, [y.time / (1 + X[:, 3] ** 2), X[:, 3] > 0], strict=False))
+    )
+    both = clean.join(others * 1)
+    for door in (
+        lambda: mkl.MKLSurvival().fit(both, labels),
+        lambda: mkl.evaluate(both, labels, bank="linear", criterion="cox"),
+        lambda: mkl.learn(K, labels, "cox", covariates=both),
+    ):
+        with pytest.raises(mkl.InputError, match=f'"{later[0]}" .* another endpoint'):
+            door()
+    chosen = mkl.MKLSurvival(mkl.kernels.Linear(columns=list(clean)), C=1).fit(both, labels)
+    wanted = mkl.MKLSurvival("linear", C=1).fit(clean, labels).predict(clean)
+    np.testing.assert_allclose(chosen.predict(both), wanted)
+    both.join(labels).to_csv(tmp_path / "all.csv")
+    (table,) = mkl.io.read_dataset(tmp_path / "all.csv", time=time, event=event).tables.values()
+    assert table.header.names == tuple(clean)
+
+
 def test_a_grid_search_scores_by_harrells_c():
     folds = [(np.arange(40), np.arange(40, 60))]
     search = GridSearchCV(mkl.MKLSurvival("linear"), {"C": [0.1, 10]}, cv=folds).fit(X, y)

@@ -12,8 +12,8 @@ from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from mkl.data import titles
 from mkl.errors import InputError
-from mkl.io import titles
 from mkl.io.paths import no_data, opened, parsing
 from mkl.io.sheet import is_number, is_word, mostly
 

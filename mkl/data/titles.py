@@ -19,6 +19,8 @@ ID_IF_DISTINCT = re.compile(
     rf"|(sample|case|record|study|scan|specimen|serial|row|animal|accession){_NUMBER}",
     re.I,
 )
+# What pandas and R write above row names that have no title.
+UNTITLED = ("", "index", "unnamed: 0")
 # These are groups, above five or more values of which some repeat.
 GROUP = re.compile(rf"groups?|({_SUBJECT})s?({_NUMBER})?|{_STUDY_ID}", re.I)
 # These hold text to learn from, though its values are as distinct as IDs.
