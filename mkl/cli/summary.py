@@ -10,7 +10,8 @@ from mkl.cli.variance import Report
 from mkl.data import Target
 from mkl.formulations.registry import CRITERIA
 from mkl.model.importance import Importances, direction_title, label, signs_as_text
-from mkl.model.model import FIT_FIELDS, Model
+from mkl.model.model import Model
+from mkl.model.record import FIT_FIELDS
 from mkl.model.view_shares import members, summed, worth_showing
 from mkl.plain import Plain
 from mkl.wording import as_text, counted

@@ -27,8 +27,9 @@ from mkl.model.filling import Filling
 from mkl.model.fit import Fit
 from mkl.model.hazard import Hazard
 from mkl.model.kernel_map import KernelMap
-from mkl.model.model import FIT_FIELDS, Model
+from mkl.model.model import Model
 from mkl.model.predictor import Predictor, squeezed
+from mkl.model.record import FIT_FIELDS
 from mkl.model.recording import kernel_map_of, model_of
 from mkl.model.samples import Samples
 from mkl.model.seen import Checksums

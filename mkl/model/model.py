@@ -1,62 +1,29 @@
 """What is left of a fit without its kernels: enough to score new samples, for good."""
 
-import os
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mkl.arrays import Array, Floats, Indices
-from mkl.data import Dataset, Reading, align, sort_views
-from mkl.data.annotated import brought_columns, views_of, with_obs
+from mkl.data import Dataset
 from mkl.data.containers import Container
 from mkl.data.dataset import Titles
 from mkl.data.markers import Markers
-from mkl.errors import InputError, warn
+from mkl.errors import InputError
 from mkl.formulations.goals.likelihood import MANY_OUTPUTS
-from mkl.formulations.problem import Problem
-from mkl.likelihood.components import HasVariance, VarianceComponents
-from mkl.model.components import Components
-from mkl.model.extent import BlockExtent, TableExtents, evenly_spaced, far_samples, far_warning
-from mkl.model.importance import Importances, machine_importances
-from mkl.model.kernel_map import KernelMap
-from mkl.model.predictor import (
-    Predictor,
-    refuse_test_by_test,
-    refuse_without_samples,
-    require_finite,
-    squeezed,
-)
-from mkl.model.samples import Predictions, Samples
-from mkl.model.seen import Checksums, relatives, seen_samples
-from mkl.model.uncertainty import Uncertainty, no_uncertainty
+from mkl.model.extent import far_warning
+from mkl.model.new_samples import TakesSamples
+from mkl.model.predictor import refuse_without_samples, squeezed
+from mkl.model.samples import Predictions
+from mkl.model.seen import relatives, seen_samples
 from mkl.path_types import PathLike, Paths
-from mkl.plain import Plain
 from mkl.wording import listing
-
-_SAMPLED = 64  # new samples that tell whether most are far
-
-# What a model has of its fit, under the same names.
-FIT_FIELDS = (
-    "mu",
-    "share",
-    "names",
-    "objective",
-    "bound",
-    "gap",
-    "converged",
-    "solver",
-    "iterations",
-    "C",
-    "margin",
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model(HasVariance):
+class Model(TakesSamples):
     """All that prediction needs: what `mkl.load` returns, and an estimator holds as `model_`.
 
     Attributes
@@ -97,70 +64,10 @@ class Model(HasVariance):
     predict_unlabelled
     """
 
-    mu: Floats
-    share: Floats
-    names: list[str]
-    objective: float
-    bound: float | None
-    gap: float | None
-    converged: bool
-    solver: str
-    iterations: int
-    C: float | Floats | None
-    margin: float | Floats | None
-    remarks: list[str]
-    options: dict[str, Plain]
-    versions: dict[str, str]
-    kernels: KernelMap
-    predictor: Predictor | None
-    samples: Samples
-    checksums: Checksums | None = None
-    block_extent: BlockExtent | None = None
-    reading: Reading | None = None
-    variance: VarianceComponents | None = None
-    uncertainty: Uncertainty | None = None
-
     def __repr__(self) -> str:
         mu = np.array2string(self.mu, precision=4, threshold=12)
         gap = "None" if self.gap is None else f"{self.gap:.1e}"
         return f"Model(mu={mu}, samples={len(self.samples.seen)}, gap={gap})"
-
-    @property
-    def certified(self) -> bool:
-        """Whether there is a `bound`."""
-        return self.bound is not None
-
-    @property
-    def effects(self) -> dict[str, float | list[float]]:
-        """As in `mkl.Fit`. A transformer's model has none."""
-        return self.predictor.effects_by_name if self.predictor else {}
-
-    @property
-    def relevances(self) -> dict[str, float]:
-        """What `mkl.Auto` weighs each numeric column by, in its kernels. A view's mean is 1."""
-        return self.kernels.features.relevances if self.kernels.features else {}
-
-    @cached_property
-    def importances(self) -> Importances:
-        """How much each column of the tables moves the scores. It is computed on first use."""
-        return machine_importances(self.kernels, self.machine)
-
-    @property
-    def machine(self) -> Predictor:
-        """`predictor`, for work that needs one."""
-        if self.predictor is None:
-            raise InputError(
-                "this is a transformer's model, which holds a kernel but no machine; call its "
-                "transform, or learn a classifier or a regressor"
-            )
-        return self.predictor
-
-    @property
-    def components(self) -> Components:
-        """After `mkl.Consensus`, the variance that each component explains, and any clusters."""
-        if (components := self.machine.components) is None:
-            raise InputError("this model has no principal components; make one with mkl embed")
-        return components
 
     def decision_function(
         self, new: Container = None, diagonals: Container = None, **columns: Container
@@ -425,101 +332,6 @@ class Model(HasVariance):
         found.remarks.extend(relatives(found, own, groups))
         return replace(found, truth=truth.take(rows))
 
-    def start_for(self, part: int, problem: Problem) -> tuple[Floats, None]:
-        """Lets a model stand for a fit as `warm_start`."""
-        if list(problem.basis.names) != self.names:
-            raise InputError("a warm start needs a model of kernels with the same names")
-        rows, mu = np.atleast_2d(self.mu), np.zeros(len(problem.stack))
-        part = min(part, len(rows) - 1)
-        mu[: len(self.names)] = rows[part]
-        has_identity = self.variance or self.options["criterion"].get("C") == "learn"
-        if has_identity and self.C is not None:
-            mu[len(self.names) :] = 1 / np.atleast_1d(self.C)[part]
-        return mu, None
-
-    def aligned(self, new: Container, diagonals: Container = None, **columns: Container) -> Dataset:
-        """New samples in any form, as the model's views, with whatever they lack filled in."""
-        return self._checked(self._as_given(new, diagonals, **columns))
-
-    def _as_given(self, new: Container, diagonals: Container, **columns: Container) -> Dataset:
-        layout, missing = self.kernels.layout, columns.pop("missing", None) or self._missing
-        given = {role: own for role, own in with_obs(new, columns).items() if own is not None}
-        columns = brought_columns(new, layout) | given
-        new = views_of(new, not layout.headers or layout.names)
-        if isinstance(new, Mapping) and set(new) <= {*layout.headers, *layout.names}:
-            new = {name: view for name, view in new.items() if view is not None}
-        if isinstance(new, Dataset):
-            missing = missing or ("fill" if new.fills else None)
-            tables, matrices = dict(new.tables), new.matrices
-            own = {role: one.with_ids(new.ids) for role, one in new.side_columns.items()}
-            columns = {role: own[role] for role in layout.encodings if role in own} | columns
-        elif self._are_files(new):
-            return self._reading.read(new, layout, missing=missing, **columns)
-        elif not layout.headers:
-            tables, matrices = {}, new
-        elif isinstance(new, Mapping) and not layout.names and set(layout.headers) <= set(new):
-            tables, matrices = dict(new), None
-        else:
-            tables, matrices = sort_views(new, layout.names)
-        columns["missing"] = missing or "refuse"
-        return align(layout, tables, matrices, diagonals=diagonals, **columns)
-
-    def scores(self, data: Dataset) -> Floats:
-        """`decision_function` of aligned samples, without its warnings."""
-        scores = self._scorer(data)
-        if data.matrices:
-            own = self.machine.fitted[self.kernels.columns(data)]
-            refuse_test_by_test(data.matrices.arrays, scores, own)
-        return squeezed(scores)
-
-    def new_categories(self, data: Dataset) -> list[str]:
-        """Sentences that name the categories which the kernels with weight have never met."""
-        features = self.kernels.features
-        return features.new_categories(data.tables, self._used) if features else []
-
-    def far_samples(self, data: Dataset) -> tuple[Array, list[str]]:
-        """A mask of the aligned samples that are far, and a warning that says why, if any is.
-
-        With one class, being far is what the prediction itself tells.
-        """
-        if self.predictor and self.predictor.kind == "novelty":
-            return np.zeros(len(data), bool), []
-        return far_samples(data, self._table_extents, self.block_extent, self.kernels.columns(data))
-
-    @cached_property
-    def _scorer(self) -> Callable[[Dataset], Floats]:
-        return self.kernels.scorer(self.machine)
-
-    @cached_property
-    def _table_extents(self) -> TableExtents:
-        features = self.kernels.features
-        return features.extents(self._used) if features else {}
-
-    @property
-    def _used(self) -> Indices:
-        return self.predictor.used if self.predictor else np.flatnonzero(self.mu)
-
-    @property
-    def _missing(self) -> str | None:
-        """The rule for incomplete samples, if it is not left to the record of the files."""
-        return "fill" if self.kernels.filling else None
-
-    @property
-    def _reading(self) -> Reading:
-        if self.reading is None:
-            raise InputError(
-                "only a model from mkl.load reads files; give arrays, or save it first"
-            )
-        return self.reading
-
-    def _deviations(self, samples: Dataset | Indices) -> Floats:
-        """For aligned samples, or for the model's own at these positions."""
-        if self.uncertainty is None:
-            raise no_uncertainty()
-        if isinstance(samples, Dataset):
-            return squeezed(self.uncertainty.of_new(self.kernels, samples, self.machine))
-        return squeezed(self.uncertainty.of_own(self.kernels, samples))
-
     def _with_deviations(self, found: Predictions, samples: Dataset | Indices) -> Predictions:
         """Predictions are not held up by their standard deviations: a remark says why not."""
         if self.uncertainty is None or not len(samples):
@@ -535,26 +347,3 @@ class Model(HasVariance):
         except InputError as error:
             found.remarks.append(f"the predictions have no std: {error}")
             return found
-
-    def _checked(self, data: Dataset) -> Dataset:
-        data = self.kernels.filled(data)
-        if data.matrices:
-            require_finite(data.matrices.names, data.matrices.arrays)
-        return data
-
-    def _warn_about(self, data: Dataset) -> None:
-        """A few far samples are to be expected among many, so it takes most of them."""
-        messages = self.new_categories(data) + self.kernels.layout.new_levels(data)
-        some = data
-        if len(data) > _SAMPLED:
-            some = data.some(evenly_spaced(np.ones(len(data), bool), _SAMPLED))
-        if self.far_samples(some)[0].mean() > 0.5:
-            messages += self.far_samples(data)[1]
-        for message in messages:
-            warn(message)
-
-    def _are_files(self, new: Container) -> bool:
-        first = new[0] if isinstance(new, list | tuple) and new else new
-        if self.kernels.features and isinstance(first, str) and first is not new:
-            return self.reading is not None and os.path.isfile(first)  # or else they are texts
-        return isinstance(first, str | os.PathLike)

@@ -13,8 +13,9 @@ from mkl.model.building import Built
 from mkl.model.extent import BlockExtent, evenly_spaced
 from mkl.model.fit import Fit
 from mkl.model.kernel_map import KernelMap
-from mkl.model.model import FIT_FIELDS, Model
+from mkl.model.model import Model
 from mkl.model.predictor import Predictor
+from mkl.model.record import FIT_FIELDS
 from mkl.model.samples import Samples
 from mkl.model.seen import Checksums
 from mkl.model.versions import versions
