@@ -27,8 +27,11 @@ def presence(data: Dataset) -> Array:
     """(n, V): whether each sample has each view, in the order of `data.names`."""
     present = np.ones((len(data), len(data.names)), bool)
     empty = [table.empty_rows() for table in data.tables.values()]
-    if isinstance(data.kernels, np.ndarray | list):
-        empty += [rows_of_nan(K) for K in data.kernels]
+    kernels = data.kernels
+    if isinstance(kernels, list) or (
+        isinstance(kernels, np.ndarray) and np.isnan(kernels[:, :, 0]).any()
+    ):
+        empty += [rows_of_nan(K) for K in kernels]
     for view, rows in enumerate(empty):
         present[rows, view] = False
     return present

@@ -320,7 +320,8 @@ def _are_all(places: Indices, count: int) -> bool:
     return len(places) == count and np.array_equal(places, np.arange(count))
 
 
-def _as_slice(places: Indices) -> slice | None:
+def as_slice(places: Indices) -> slice | None:
+    """The slice that takes these places, if they rise in even steps."""
     step = int(places[1] - places[0]) if len(places) > 1 else 1
     if len(places) and places[0] >= 0 and step > 0 and (np.diff(places) == step).all():
         return slice(places[0], places[-1] + 1, step)
@@ -329,7 +330,7 @@ def _as_slice(places: Indices) -> slice | None:
 
 def _gathered(values: Array | list[Array], rows: Indices, columns: Indices) -> Array | list[Array]:
     """K[rows][:, columns] of each matrix: a view of evenly spaced rows in a run of columns."""
-    down, across = _as_slice(rows), _as_slice(columns)
+    down, across = as_slice(rows), as_slice(columns)
     if down and across and across.step == 1:
         if isinstance(values, np.ndarray):
             return values[:, down, across]

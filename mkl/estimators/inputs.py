@@ -23,7 +23,9 @@ def checked_features(estimator: BaseEstimator, X: Container, fitting: bool) -> C
     if not _is_table(X) or not (fitting or hasattr(estimator, "n_features_in_")):
         return X
     X = _in_training_order(estimator, X)
-    if hasattr(X, "iloc") and X.ndim == 2:  # its columns may have no type in common
+    is_frame = hasattr(X, "iloc") and X.ndim == 2  # its columns may have no type in common
+    is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2
+    if is_frame or (is_plain and min(X.shape) > 1):
         return validate_data(estimator, X, reset=fitting, skip_check_array=True)
     cells = validate_data(
         estimator,

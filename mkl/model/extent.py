@@ -121,13 +121,10 @@ class BlockExtent:
         """From some kernels among the samples `columns`, by their position."""
         if not matrices or len(columns) < _FEWEST_SAMPLES:
             return None
-        sizes = []
-        for K in matrices.values():
-            others = np.array(K, float)
-            np.fill_diagonal(others, 0)
-            own = _sizes(others) * (len(K) / (len(K) - 1)) ** 0.5
-            sizes.append((own.min(), own.max()))
-        return cls(np.array(list(matrices)), columns, np.array(sizes))
+        others, n = np.array(list(matrices.values()), float), len(columns)
+        others.reshape(len(others), -1)[:, :: n + 1] = 0
+        sizes = _sizes(others) * (n / (n - 1)) ** 0.5
+        return cls(np.array(list(matrices)), columns, np.array([sizes.min(1), sizes.max(1)]).T)
 
     def beyond(self, place: int, block: Array) -> tuple[Array, str]:
         """A mask of the far rows of a block of `kernels[place]`, and words for the first."""
@@ -223,6 +220,7 @@ def _from_others(Z: Floats, n: int, standardized: bool) -> Floats:
 
 
 def _sizes(rows: Floats) -> Floats:
-    unit = float(np.abs(rows).max()) or 1.0  # its square may overflow
-    rows = rows / unit
-    return unit * np.sqrt(np.einsum("ij,ij->i", rows, rows) / rows.shape[1])
+    """The root mean square of each row of a matrix, or of several."""
+    unit = np.abs(rows).max(axis=(-2, -1), keepdims=True)  # its square may overflow
+    rows = rows / np.where(unit > 0, unit, 1.0)
+    return np.asarray(unit[..., 0] * np.sqrt(np.vecdot(rows, rows) / rows.shape[-1]))

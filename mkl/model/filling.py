@@ -253,9 +253,12 @@ def filled(
         most = int(np.clip(_MOST_KEPT // (len(arrays) * len(data)), _FEWEST_DONORS, most))
     uses = _uses(data.tables, kernels.kernels if isinstance(kernels, Automatic) else kernels)
     filling = Filling(data.tables, uses, (), present, data.sample_weight * fitted_on, most)
-    pairs = zip(arrays, filling._donors[len(data.tables) :], strict=True)
-    matrices = tuple(MatrixDonors.of(K, donors, preparation) for K, donors in pairs)
-    filling = replace(filling, matrices=matrices)
+    if len(arrays):
+        pairs = zip(arrays, filling._donors[len(data.tables) :], strict=True)
+        matrices = tuple(MatrixDonors.of(K, donors, preparation) for K, donors in pairs)
+        filling = replace(filling, matrices=matrices)
+    elif all(own.gaps() is None for own in data.tables.values()):
+        return replace(data, fills=False), filling
     return filling._completed(data, np.arange(len(data)), training=True), filling
 
 

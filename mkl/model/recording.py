@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mkl.arrays import Array, Floats
+from mkl.data.matrices import as_slice
 from mkl.kernels.prepared import Prepared
 from mkl.kernels.stacks.base import Stack
 from mkl.model.building import Built
@@ -113,10 +114,10 @@ def _block_extent(
     first, rows = len(stack) - len(kernels.layout.names), evenly_spaced(labelled, count)
     shares = weights * stack.summary.variance
     leading = first + np.argsort(-shares[first:])[:_MOST_MEASURED]
-    matrices = {}
+    matrices, run = {}, as_slice(rows)
     for i in leading[shares[leading] > shares.max() / 10].tolist():
         if unprepared is not None:
-            matrices[i - first] = unprepared[i - first][np.ix_(rows, rows)]
+            matrices[i - first] = unprepared[i - first][(run, run) if run else np.ix_(rows, rows)]
         elif not (kernels.prepared and kernels.prepared.steps[i]):
             matrices[i - first] = stack.alone(i).block(rows)
     return BlockExtent.of(matrices, rows)

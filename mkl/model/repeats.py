@@ -9,7 +9,7 @@ import numpy as np
 
 from mkl.arrays import Array, Indices
 from mkl.bands import even_slices
-from mkl.data import Dataset, Table
+from mkl.data import Dataset, Table, Target
 from mkl.data.cells import holds_numbers
 from mkl.data.sparse import row_keys
 from mkl.data.spelling import spelling_key
@@ -40,8 +40,7 @@ def merged(data: Dataset) -> tuple[Dataset, Indices]:
         return data, np.arange(len(data))  # the criterion refuses this
     keys = chain(
         *(_table_keys([data.tables[name]], np.float64, repr) for name in sorted(data.tables)),
-        target.known,
-        np.where(target.known, _ranks(target.values), 0),
+        _label_keys(target),
         [] if data.groups is None else [data.units],
         *(
             (column.known[:, 0], column.values[:, 0])
@@ -92,6 +91,11 @@ def _columns(table: Table) -> Iterator[Array]:
         yield from table.cells(tuple(range(band.start, band.stop))).T
 
 
+def _label_keys(target: Target) -> Iterator[Array]:
+    yield from target.known
+    yield from np.where(target.known, _ranks(target.values), 0)
+
+
 def _table_keys(
     parts: Sequence[Table], precision: type[np.floating], spell: Spell
 ) -> Iterator[Array]:
@@ -103,7 +107,10 @@ def _table_keys(
     order = tuple(
         sorted(range(header.count), key=header.names.__getitem__ if header.names else None)
     )
-    for columns in (order[:count] for count in sorted({1, min(_FIRST, len(order)), len(order)})):
+    counts = {min(_FIRST, len(order)), len(order)}
+    if any(part.holds_objects for part in parts):  # which are slow to compare
+        counts.add(1)
+    for columns in (order[:count] for count in sorted(counts)):
         if parts[0].stays_sparse(columns):
             yield np.concatenate(
                 [row_keys(part.sparse_cells(columns), precision) for part in parts]
@@ -144,7 +151,7 @@ def _joint_ranks(keys: Iterable[Array]) -> Indices:
     """Each row's place among the distinct rows, sorted by the first key, then by the next."""
     ranks = np.zeros(1, np.intp)
     for key in keys:
-        ranks = _ranks(ranks * len(key) + _ranks(key))
+        ranks = _ranks(ranks * len(key) + _ranks(key)) if ranks.any() else _ranks(key)
         if ranks.max() == len(ranks) - 1:
             break
     return ranks

@@ -6,6 +6,7 @@ training kernels, so it keeps a few random sums along each of their rows.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import compress
 from typing import Self
 
@@ -47,10 +48,10 @@ class Checksums:
         mu = np.zeros(len(stack))
         mu[chosen] = 1 / stack.units[chosen]
         probes = np.zeros((_SUMS, stack.size))
-        probes[:, rows] = np.random.default_rng(0).standard_normal((_SUMS, len(rows)))
+        probes[:, rows] = draws = _draws(len(rows))
         products = np.zeros((len(stack), _SUMS, stack.size))
         with own_threads():
-            stack.add_products(chosen, rows, probes.take(rows, axis=1), products)
+            stack.add_products(chosen, rows, draws.copy(), products)
         return cls(mu, probes, np.einsum("i,ipn->np", mu[chosen], products[chosen]))
 
     def are_copies(
@@ -107,6 +108,11 @@ def relatives(found: Predictions, own: Samples, groups: Mapping[str, str]) -> li
         f"Of the {len(fresh):,} held-out samples, {len(related):,} share a group with a training "
         f"sample ({listing(related, 2)}); new subjects may score worse."
     ]
+
+
+@cache
+def _draws(count: int) -> Floats:
+    return np.random.default_rng(0).standard_normal((_SUMS, count))
 
 
 def _spread(values: Floats) -> float:
