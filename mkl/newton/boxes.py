@@ -1,7 +1,7 @@
 """Tasks with finite bounds and no ridge, as the hinge and SVR have, on a matrix that is held.
 
 On few samples, NumPy's overhead for each task outweighs the arithmetic. So the tasks are the rows
-of (T, N) arrays, and only the compiled solver sees one at a time. The notation is `task`'s.
+of (T, N) arrays, and a whole path of C is one compiled call. The notation is `task`'s.
 """
 
 from collections.abc import Sequence
@@ -10,12 +10,14 @@ from functools import cached_property
 
 import numpy as np
 
-from mkl.arrays import Floats
+from mkl.arrays import Array, Floats
+from mkl.newton import box_loops
 from mkl.newton.task import Task
 from mkl.numerics.boxqp import BoxQP
 from mkl.numerics.smo_loop import smo
 
 _PAIRS_BEFORE_PIVOTS = 800  # about as long as it takes to set pivoting up
+_RUN = 64  # entries; the compiler leaves the rest of a row to slower loops
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,16 @@ class Boxes:
         spread = self.rows.c.std(axis=1, where=self.rows.lo < self.rows.hi)
         return np.where(spread > 0, spread, 1.0)
 
+    def multiples(self, beta: Floats, f: Floats) -> Floats:
+        """(T,): `Task.multiple` of each row."""
+        rows, mass, form = self.rows, np.abs(beta).sum(axis=1), np.vecdot(beta, f)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            room = np.where(beta > 0, rows.hi, rows.lo) / beta
+            most = room.min(axis=1, where=beta != 0, initial=np.inf)
+            best = np.minimum(most, (np.vecdot(rows.c, beta) - rows.epsilon * mass) / form)
+        is_balanced = np.abs(beta.sum(axis=1)) <= 1e-10 * mass
+        return np.where(is_balanced & (form > 0) & (best > 0), best, 0.0)
+
     def improve(self, K: Floats, beta: Floats, f: Floats, tolerances: Floats) -> None:
         """Update β and f = βK in place, until each task's slopes agree to its tolerance."""
         rows, epsilon = self.rows, self.rows.epsilon
@@ -53,3 +65,63 @@ class Boxes:
                 if 3 * len(K) < steps or not program.by_pairs_while_cheaper(tolerance):
                     program.solve(tolerance)
         np.subtract(rows.c, g, out=f)
+
+
+class BoxPath:
+    """`Boxes` that grow from each step to the next, while nothing else changes."""
+
+    def __init__(self, steps: Sequence[Boxes]) -> None:
+        self._steps, self._epsilon = steps, float(steps[0].rows.epsilon)
+        self._boxes = np.array([(one.rows.c, one.rows.lo, one.rows.hi) for one in steps], float)
+        self._sizes = np.abs(self._boxes[:, 1:]).max(axis=(1, 2, 3))
+        self._growth = self._sizes / np.roll(self._sizes, 1)
+        count, n = self._boxes.shape[2:]
+        self._distances, self._slopes = _padded(n, n), _padded(3 * count, n).reshape(count, 3, -1)
+        self._distances[:, n:], self._slopes[:] = 1, [[0], [-np.inf], [np.inf]]
+        self._K, self._unit = np.empty((0, 0)), 1.0
+
+    @classmethod
+    def of(cls, tasks: Sequence[Sequence[Task]]) -> "BoxPath | None":
+        """None, unless the tasks of these steps are such, and on few samples."""
+        steps = [boxes for own in tasks if (boxes := Boxes.of(own))]
+        if len(steps) < len(tasks) or len(tasks[0][0].c) > box_loops.MOST_SAMPLES:
+            return None
+        path = cls(steps)
+        c, bounds = path._boxes[:, 0], path._boxes[:, 1:] / path._sizes[:, None, None, None]
+        alike = (c == c[0]).all() and all(one.rows.epsilon == path._epsilon for one in steps)
+        proportional = np.abs(bounds - bounds[0]).max() < 1e-14
+        return path if alike and proportional and (path._growth[1:] >= 1).all() else None
+
+    @property
+    def units(self) -> Floats:
+        return self._steps[0].units
+
+    def hold(self, K: Floats) -> None:
+        """Take this C-ordered matrix as the kernel."""
+        diagonal = K.diagonal().copy()
+        self._K, self._unit = K, float(np.abs(diagonal).max()) or 1.0
+        box_loops.fill_distances(K, diagonal, self._unit, self._distances)
+
+    def solve(self, beta: Floats, f: Floats, tolerances: Floats) -> Floats:
+        """Fill in β and f = βK, each (S, T, N), from a start at the first step.
+
+        It gives the (S, T) intercepts. They are NaN from where some task missed its tolerance.
+        """
+        bias, step, before = np.full(beta.shape[:2], np.nan), 0, -1
+        kernel = self._K, self._distances, self._unit, self._slopes
+        given = *kernel, self._boxes, self._epsilon, self._growth, tolerances
+        while before < (step := box_loops.follow(*given, step, beta, f, bias)) < len(beta):
+            rows, before = self._steps[step].rows, step
+            for t in np.flatnonzero(np.isnan(bias[step])).tolist():
+                g = rows.c[t] - f[step, t]
+                program = BoxQP(self._K, g, beta[step, t], rows.lo[t], rows.hi[t], self._epsilon)
+                program.solve(tolerances[t])
+                f[step, t] = rows.c[t] - g
+        return bias
+
+
+def _padded(count: int, n: int) -> Array:
+    """Rows of at least n numbers in single precision, each of which starts a line of the cache."""
+    width = -(-n // _RUN) * _RUN
+    room = np.empty(count * width + 16, np.float32)
+    return room[-room.ctypes.data % 64 // 4 :][: count * width].reshape(count, width)

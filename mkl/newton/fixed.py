@@ -14,7 +14,7 @@ import numpy as np
 from mkl.arrays import Floats
 from mkl.kernels.stacks.base import Stack
 from mkl.newton.bounds import Primal, covariate_parts, primal_of
-from mkl.newton.boxes import Boxes
+from mkl.newton.boxes import Boxes, BoxPath
 from mkl.newton.inner import Inner, infinite_beyond, inseparable, settled, slopes
 from mkl.newton.task import Task
 from mkl.numerics.cholesky import Factor, factorise, solve_with_sum
@@ -61,9 +61,12 @@ def trained(tasks: Sequence[Task], stack: Stack, mu: Floats, accuracy: float) ->
     trainer = Trainer(stack, mu, accuracy)
     is_small = stack.size <= _FEW and trainer.inner.K.low_rank_part() is None
     if is_small and (boxes := Boxes.of(tasks)):
-        found = _BoxPath([boxes], np.ones(0)).solve(stack.matrix(mu), accuracy / 4)
-        if found and np.vdot(found.beta, found.f) >= 0:  # or `trainer` says what is wrong with K
-            return primal_of(tasks, found.beta[0], found.f[0], trainer.inner)
+        (beta, f), tolerances = np.zeros((2, *boxes.rows.c.shape)), accuracy / 4 * boxes.units
+        boxes.improve(stack.matrix(mu), beta, f, tolerances)
+        up, down = slopes(boxes.rows, settled(boxes.rows, beta), f)
+        is_solved = (up.max(axis=1) - down.min(axis=1) <= 2 * tolerances).all()
+        if is_solved and np.vdot(beta, f) >= 0:  # or `trainer` says what is wrong with K
+            return primal_of(tasks, beta, f, trainer.inner)
     beta, f = np.stack([trainer.solve(task) for task in tasks], axis=1)
     return primal_of(tasks, beta, f, trainer.inner)
 
@@ -72,7 +75,7 @@ class Grid:
     """The T tasks of a machine at each of S values of its C, which rise."""
 
     def __init__(self, steps: Sequence[Sequence[Task]]) -> None:
-        self._steps, self._boxes = steps, _BoxPath.of(steps)
+        self._steps, self._boxes = steps, BoxPath.of(steps)
         self._shape = len(steps), len(steps[0]), len(steps[0][0].c)
 
     @cached_property
@@ -82,14 +85,18 @@ class Grid:
     def solve(self, stack: Stack, mu: Floats, accuracy: float) -> Machines:
         """Train on K(μ), until the slopes agree to `accuracy` of their natural size."""
         steps, tasks, size = self._shape
-        beta, f = np.zeros((2, tasks, steps, size))
-        trainer, held = Trainer(stack, mu, accuracy), None
-        if steps > 1 and size <= _MOST_HELD and trainer.inner.K.low_rank_part() is None:
-            held = _HeldKernel(stack.matrix(mu))
-        if held and self._boxes and (found := self._boxes.solve(held.matrix, accuracy)):
-            return found
-        bias = [path.solve(trainer, held, beta[t], f[t]) for t, path in enumerate(self._paths)]
-        found = Machines(beta.swapaxes(0, 1), f.swapaxes(0, 1), np.transpose(bias))
+        K, held = stack.combine(mu), None
+        if (steps > 1 or self._boxes) and size <= _MOST_HELD and K.low_rank_part() is None:
+            held = _HeldKernel(K.shared_block(np.arange(size)))
+        if held and self._boxes:
+            beta, f = np.zeros((2, *self._shape))
+            self._boxes.hold(held.matrix)
+            bias = self._boxes.solve(beta, f, accuracy * self._boxes.units)
+            if not np.isnan(bias).any():
+                return Machines(beta, f, bias)
+        trainer, (beta, f) = Trainer(stack, mu, accuracy), np.zeros((2, tasks, steps, size))
+        biases = [path.solve(trainer, held, beta[t], f[t]) for t, path in enumerate(self._paths)]
+        found = Machines(beta.swapaxes(0, 1), f.swapaxes(0, 1), np.transpose(biases))
         first = [path.tasks[0] for path in self._paths]
         if not first[0].covariates:
             return found
@@ -98,47 +105,6 @@ class Grid:
         effects, constants = map(np.array, zip(*parts, strict=True))
         f = found.f - constants[:, :, None]
         return Machines(found.beta, f, found.bias + constants, effects)
-
-
-class _BoxPath:
-    """`Boxes` that grow from each step to the next, while nothing else changes."""
-
-    def __init__(self, steps: Sequence[Boxes], growth: Floats) -> None:
-        self._steps, self._growth = steps, growth
-        self._all = Task.stacked([boxes.rows for boxes in steps])
-
-    @classmethod
-    def of(cls, tasks: Sequence[Sequence[Task]]) -> "_BoxPath | None":
-        steps = [boxes for own in tasks if (boxes := Boxes.of(own))]
-        if len(steps) < len(tasks):
-            return None
-        first, bounds = steps[0].rows, np.array([(one.rows.lo, one.rows.hi) for one in steps])
-        sizes = np.abs(bounds).max(axis=(1, 2, 3), keepdims=True)
-        growth = sizes.ravel()[1:] / sizes.ravel()[:-1]
-        alike = all(o.rows.epsilon == first.epsilon and (o.rows.c == first.c).all() for o in steps)
-        proportional = np.abs(bounds / sizes - bounds[0] / sizes[0]).max() < 1e-14
-        return cls(steps, growth) if alike and proportional and (growth >= 1).all() else None
-
-    def solve(self, K: Floats, accuracy: float) -> Machines | None:
-        """None if some machine is short of the accuracy."""
-        beta, f = np.zeros((2, *self._all.lo.shape))
-        tolerances = accuracy * self._steps[0].units
-        for step, boxes in enumerate(self._steps):
-            if step:
-                beta[step], f[step] = self._grown(step, beta[step - 1], f[step - 1])
-            boxes.improve(K, beta[step], f[step], tolerances)
-        up, down = slopes(self._all, settled(self._all, beta), f)
-        top, bottom = up.max(axis=2), down.min(axis=2)
-        if not (top - bottom <= 2 * tolerances).all():
-            return None
-        return Machines(beta, f, _midway(top, bottom))
-
-    def _grown(self, step: int, beta: Floats, f: Floats) -> tuple[Floats, Floats]:
-        """β grows with its box, if the objective rises all the way."""
-        rows, growth = self._steps[step].rows, self._growth[step - 1]
-        if 0 < growth * np.vdot(beta, f) <= rows.gain(beta):
-            return rows.snapped(growth * beta), growth * f
-        return beta, f
 
 
 class _HeldKernel:

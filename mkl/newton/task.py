@@ -82,7 +82,7 @@ class Task:
     @cached_property
     def is_hard(self) -> bool:
         """Whether J is infinite at a kernel that does not separate the classes."""
-        return not self.is_smooth and bool(np.isinf(self.hi).any())
+        return bool(self.hi.max() == np.inf) and not self.is_smooth
 
     @cached_property
     def terms(self) -> Floats:
@@ -182,7 +182,7 @@ def negligible(tasks: Sequence[Task], stack: Stack, mu: Floats) -> float:
     if any(task.covariates for task in tasks):  # which may fit the labels by themselves
         diagonal = float(np.abs(mu) @ stack.summary.diagonal)
         return 1e-9 * min(_cost_of_one_error(task, diagonal) for task in tasks)
-    mass = sum((task.total or 0.0) ** 2 / len(task.rows) for task in tasks)
+    mass = sum(task.total**2 / len(task.rows) for task in tasks if task.total)
     return 1e-6 * mass * float(np.abs(mu) @ stack.summary.diagonal) if mass else 0.0
 
 

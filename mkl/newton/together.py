@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import lapack
 
 from mkl.arrays import Floats, Indices
 from mkl.newton.bounds import Dual, Primal, best_stretch, dual_of
-from mkl.newton.boxes import Boxes
+from mkl.newton.box_loops import whiten
+from mkl.newton.boxes import Boxes, BoxPath
 from mkl.newton.curvature import FREE_PER_WEIGHT, without_size
 from mkl.newton.descent import Descent
 from mkl.newton.inner import Inner, intercept, refuse_indefinite
@@ -19,6 +19,7 @@ from mkl.numerics.hessian import Hessian
 from mkl.weights.base import FeasibleSet
 
 _MOST_SAMPLES, _MOST_WEIGHTS = 1024, 200
+_MOST_FREE = 150  # in a task; with more, LAPACK's speed is worth its calls
 _JITTER = 1e-11  # of the diagonal
 
 
@@ -51,7 +52,9 @@ class Together(Descent):
     ) -> None:
         super().__init__(tasks, feasible, tol, deadline, products)
         self._boxes, self._everyone = boxes, np.arange(feasible.space.stack.size)
+        self._path = BoxPath([boxes])
         self._held: tuple[Inner, Floats] | None = None
+        self._solved: tuple[Point[Inner], Floats] | None = None  # the last, and its intercepts
 
     def _matrix(self, point: Point[Inner]) -> Floats | None:
         """K(μ), unless the point is left to `Descent`."""
@@ -59,17 +62,21 @@ class Together(Descent):
             return None
         if self._held is None or self._held[0] is not point.inner:
             self._held = point.inner, point.inner.K.shared_block(self._everyone)
+            self._path.hold(self._held[1])
         return self._held[1]
 
     def _solve(self, point: Point[Inner], ceiling: float = np.inf) -> Point[Inner]:
-        if (K := self._matrix(point)) is None:
+        self._solved = None
+        if self._matrix(point) is None:
             return super()._solve(point, ceiling)
         boxes, beta, f = self._boxes, point.beta, point.f
         if not beta.any():
-            boxes.improve(K, beta, f, 0.1 * boxes.units)
+            self._path.solve(beta[None], f[None], 0.1 * boxes.units)
         mass, value = np.abs(beta).sum(), boxes.rows.dual(beta, f)
         size = abs(value) / mass if mass else boxes.units.min()
-        boxes.improve(K, beta, f, np.full(len(beta), self._accuracy / 2 * size))
+        tolerances = np.full(len(beta), self._accuracy / 2 * size)
+        (bias,) = self._path.solve(beta[None], f[None], tolerances)
+        self._solved = None if np.isnan(bias).any() else (point, bias)
         value = boxes.rows.dual(beta, f)
         if np.vdot(beta, f) < -1e-2 * abs(value):
             refuse_indefinite(point.inner.K)
@@ -78,7 +85,10 @@ class Together(Descent):
 
     def _values(self, point: Point[Inner]) -> tuple[Primal, float]:
         rows, beta, f = self._boxes.rows, point.beta, point.f
-        bias = np.array([*map(intercept, self._stated, beta, f)])
+        if self._solved and self._solved[0] is point:
+            bias = self._solved[1]
+        else:
+            bias = np.array([*map(intercept, self._stated, beta, f)])
         s, value = best_stretch(rows, beta, f, bias[:, None])
         return Primal(s * beta, s * f, s * bias, value), rows.dual(beta, f)
 
@@ -89,25 +99,18 @@ class Together(Descent):
     def _curvature(self, point: Point[Inner], among: Indices) -> Hessian:
         rows, K = self._boxes.rows, self._matrix(point)
         free = is_free(point.beta, rows.lo, rows.hi, rows.epsilon)
-        few_free = free.sum() < FREE_PER_WEIGHT * np.count_nonzero(point.w)
-        if K is None or few_free or len(among) > _MOST_WEIGHTS:
+        counts = free.sum(axis=1)
+        few_free = counts.sum() < FREE_PER_WEIGHT * np.count_nonzero(point.w)
+        if K is None or few_free or len(among) > _MOST_WEIGHTS or counts.max() > _MOST_FREE:
             return super()._curvature(point, among)
-        tasks, samples = free.nonzero()
-        Q = np.ones((len(samples), len(among) + 1))  # the last column is for 1ᵀβ = 0
-        Q[:, :-1] = self._products.at(among, tasks, samples).T
-        ends = np.cumsum(free.sum(axis=1)).tolist()
-        parts = [slice(a, b) for a, b in zip([0, *ends], ends, strict=False) if b > a + 1]
-        G = np.zeros((len(parts), *(Q.shape[1],) * 2))
-        jitter = _JITTER * K.trace() / len(K)
-        for part, out in zip(parts, G, strict=True):
-            block = K.take(samples[part], axis=0).take(samples[part], axis=1)
-            block.flat[:: len(block) + 1] += jitter
-            factor, failed = lapack.dpotrf(block.T, lower=True, clean=False, overwrite_a=True)
-            if failed:
-                return super()._curvature(point, among)
-            own = Q[part]
-            own[:, :-1] -= own[0, :-1]  # constants make no difference, but add rounding
-            half = lapack.dtrtrs(factor, own, lower=True)[0]
-            np.matmul(half.T, half, out=out)
-        across = G[:, -1, :-1] / np.sqrt(G[:, -1, -1:])
-        return without_size(G[:, :-1, :-1].sum(axis=0) - across.T @ across, point, among)
+        tasks, samples = np.divmod(np.flatnonzero(free), len(K))
+        Q = self._products.at(among, tasks, samples).T.copy()
+        if not whiten(K, samples, counts.cumsum(), _JITTER * K.trace() / len(K), Q):
+            return super()._curvature(point, among)
+        return without_size(Q.T @ Q, point, among)
+
+    def _first_beta(self, mu: Floats, inner: Inner) -> tuple[Floats, Floats]:
+        products = self._products
+        products.update(products.beta)  # so that no kernel lags
+        products.rescale(self._boxes.multiples(products.beta, products.scores(mu)))
+        return self._boxes.rows.snapped(products.beta), products.scores(mu)

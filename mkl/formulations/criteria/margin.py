@@ -90,11 +90,7 @@ class Margin(SaddleCriterion):
 
     def tasks(self, labels: Target) -> list[Task]:
         C = math.inf if self.C == "learn" else float(self.C)
-        tasks = []
-        for y, weights in zip(labels.targets, labels.weights, strict=True):
-            tau = np.zeros(len(y))
-            bound = C * weights if self.loss == "hinge" and math.inf > C else open_bound(weights)
-            if self.loss == "squared_hinge":
-                tau = squared_loss_ridge(C, weights)
-            tasks.append(Task(y, np.where(y < 0, -bound, 0.0), np.where(y > 0, bound, 0.0), tau))
-        return tasks
+        y, weights = labels.targets, labels.weights
+        bound = C * weights if self.loss == "hinge" and math.inf > C else open_bound(weights)
+        tau = squared_loss_ridge(C, weights) if self.loss == "squared_hinge" else np.zeros(y.shape)
+        return [*map(Task, y, np.where(y < 0, -bound, 0.0), np.where(y > 0, bound, 0.0), tau)]
