@@ -10,7 +10,7 @@ from mkl.newton.bounds import Bracket, Dual, Primal, dual_of
 from mkl.newton.cox_inner import CoxInner, CoxTask
 from mkl.newton.descent import OuterLoop
 from mkl.newton.products import Products
-from mkl.newton.weight_step import Point
+from mkl.newton.weight_step import Point, Proposal
 from mkl.numerics.hessian import Hessian
 from mkl.weights.base import FeasibleSet
 
@@ -68,12 +68,12 @@ class CoxDescent(OuterLoop[CoxInner]):
         everyone = np.arange(self._task.loss.size)
         return point.inner.curvature(self._products.at(among, 0, everyone))
 
-    def _evaluate(self, point: Point[CoxInner], w: Floats, ceiling: float) -> Point[CoxInner]:
-        mu = self._space.mu(w)
+    def _evaluate(self, point: Point[CoxInner], to: Proposal, ceiling: float) -> Point[CoxInner]:
+        mu = self._space.mu(to.w)
         point.inner.forget()
         inner = CoxInner(self._task, self._space.stack.combine(mu, point.inner.K), self._deadline)
         inner.start_near(point.inner, self._products.scores(mu)[0])
-        return self._solve(Point(w, inner, point.beta, point.f), ceiling)
+        return self._solve(Point(to.w, inner, point.beta, point.f), ceiling)
 
     def _solve(self, point: Point[CoxInner], ceiling: float = np.inf) -> Point[CoxInner]:
         inner, penalty = point.inner, self._feasible.penalty(point.w)

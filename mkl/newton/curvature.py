@@ -11,13 +11,13 @@ import numpy as np
 from scipy.linalg import orth
 
 from mkl.arrays import Floats, Indices
-from mkl.newton.inner import Inner, intercept, slopes
+from mkl.newton.inner import Inner, distance_from_free
 from mkl.newton.products import Products
 from mkl.newton.task import Task
 from mkl.newton.weight_step import Point
 from mkl.numerics.boxqp import is_free
 from mkl.numerics.cholesky import Cholesky, Factor, Reordered, factorise
-from mkl.numerics.hessian import Hessian, LowRankHessian, block, less_outer, scaled
+from mkl.numerics.hessian import Hessian, LowRankHessian, block, less_outer
 
 _RECIPROCAL = 0.9  # the whole correction overshoots more often
 FREE_PER_WEIGHT = 3  # with fewer free samples for each non-zero weight, J is kinked
@@ -67,15 +67,15 @@ def is_low_rank(rank: int, m: int) -> bool:
     return m >= _MANY and 0 < rank < 0.7 * m
 
 
-def along_the_way(H: Hessian, u: Floats, wanted: Floats) -> Hessian:
-    """H, scaled in place to its mean over the step that takes the gradient from u to `wanted`.
+def fading(u: Floats, wanted: Floats | float) -> Floats:
+    """What scales H to its mean over the step that takes the gradient from u to `wanted`.
 
     Each u_i varies about as 1/(w_i + a)², so a small weight's curvature fades as it grows, and
-    plain Newton steps would only double it. With this H they are Newton steps on 1/√u instead.
+    plain Newton steps would only double it. Scaled, they are Newton steps on 1/√u instead.
     """
     ratio = np.divide(wanted, u, out=np.ones(len(u)), where=np.minimum(u, wanted) > 0)
     root = np.sqrt(np.minimum(np.maximum(ratio, 1e-6), 1e6))
-    return scaled(H, np.sqrt(root * (1 + root) / 2))
+    return np.sqrt(root * (1 + root) / 2)
 
 
 def _softened(
@@ -85,9 +85,8 @@ def _softened(
 
     Where few samples are free, each further one is a kink in J. A model blind to them overshoots.
     """
-    beta, f, reach = point.beta[t], point.f[t], 0.6 * point.drift
-    (up, down), bias = slopes(task, beta, f), intercept(task, beta, f)
-    distance = np.minimum(bias - up, down - bias)
+    beta, reach = point.beta[t], 0.6 * point.drift
+    distance = distance_from_free(task, beta, point.f[t])
     distance[free] = np.inf
     near = np.flatnonzero(distance < reach)
     if not (len(near) and beta.any()):

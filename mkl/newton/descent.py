@@ -17,18 +17,20 @@ import numpy as np
 
 from mkl.arrays import Floats, Indices
 from mkl.newton.bounds import Bracket, Dual, Primal, dual_of, primal_of, relative_gap
-from mkl.newton.curvature import along_the_way, curvature
+from mkl.newton.curvature import curvature, fading
 from mkl.newton.inner import Inner, infinite_beyond
+from mkl.newton.kinks import KinkedModel, samples_near_kinks
 from mkl.newton.products import Products
 from mkl.newton.task import Task, negligible
-from mkl.newton.weight_step import Point, S, Stepper
-from mkl.numerics.hessian import Hessian
+from mkl.newton.weight_step import Model, Point, Proposal, S, Stepper, quadratic_model
+from mkl.numerics.hessian import Hessian, scaled
 from mkl.weights.base import FeasibleSet
 
 _FINEST = 1e-14
 _STEPS_UNCHECKED = 4  # in a working set of kernels, before the others are looked at again
 _LARGE = 1e6  # numbers in a stack whose products cost more than guessing them
 _EARLY_PROOFS = 2
+_NEAR = 0.3  # the gap from which steps are short enough for a model of the kinks
 _STUCK = 100.0  # the damping at which J is still too kinked
 
 
@@ -65,7 +67,7 @@ class OuterLoop(ABC, Generic[S]):
         """The Hessian of J among these weights."""
 
     @abstractmethod
-    def _evaluate(self, point: Point[S], w: Floats, ceiling: float) -> Point[S]:
+    def _evaluate(self, point: Point[S], to: Proposal, ceiling: float) -> Point[S]:
         """`_solve` at other weights, starting from this point."""
 
     @abstractmethod
@@ -151,12 +153,16 @@ class OuterLoop(ABC, Generic[S]):
         """Better weights or, failing that, a better β."""
         if gap > self._tol / 2:
             self._nearly_done = gap < self._tol ** (0.7 if point.w.min() == 0 else 0.5)
-            H = self._curvature(point, among)
-            H = along_the_way(H, u[among], self._feasible.balancing(point.w, u)[among])
-            if trial := stepper.step(point, u, H, among, gap, self._accuracy):
+            model = self._model(point, u, among, gap)
+            if trial := stepper.step(point, u, model, among, gap, self._accuracy):
                 return trial
         self._tighten(self._accuracy / 10)
         return self._solve(point)
+
+    def _model(self, point: Point[S], u: Floats, among: Indices, gap: float) -> Model:
+        H = self._curvature(point, among)
+        H = scaled(H, fading(u[among], self._feasible.balancing(point.w, u)[among]))
+        return quadratic_model(self._feasible, point.w, u, H, among)
 
 
 class Descent(OuterLoop[Inner]):
@@ -178,6 +184,7 @@ class Descent(OuterLoop[Inner]):
         self._stated, self._tasks = tasks, tasks  # the second with any proximal term
         self._stiffness = 0.0  # of the proximal term, relative to J
         self._last_inner_gap = np.inf
+        self._sees_kinks = False  # whether the last model did
 
     def begin(self, w: Floats, accuracy: float = 1e-2) -> Point[Inner] | None:
         """Solve the inner problem at w, or return None if there is no hard margin there.
@@ -216,6 +223,16 @@ class Descent(OuterLoop[Inner]):
         self._proofs_left -= 1
         return self._prove(point.beta) if self.proves else guess
 
+    def _model(self, point: Point[Inner], u: Floats, among: Indices, gap: float) -> Model:
+        task, *others = self._tasks
+        plain = not (others or task.is_smooth or task.is_hard or task.covariates)
+        suits = plain and self._feasible.is_flat and not point.inner.K.low_rank_part()
+        rows = samples_near_kinks(task, point, among) if suits and gap < _NEAR else None
+        self._sees_kinks = rows is not None
+        if rows is None:
+            return super()._model(point, u, among, gap)
+        return KinkedModel(task, point, self._products, u, among, rows)
+
     def _curvature(self, point: Point[Inner], among: Indices) -> Hessian:
         return curvature(self._tasks, point, self._products, among)
 
@@ -234,7 +251,8 @@ class Descent(OuterLoop[Inner]):
             self._recentre(point, stepper, 0.3 * self._stiffness, best)
             self._solve(point)
             return False
-        if not self._stiffness and stepper.failures >= 3 and not self._tasks[0].is_smooth:
+        failing = stepper.failures >= (8 if self._sees_kinks else 3)
+        if not self._stiffness and failing and not self._tasks[0].is_smooth:
             self._recentre(point, stepper, 0.1 * min(best.gap, 1.0), best)
         elif self._stiffness and stepper.damping > _STUCK and inner_gap < 0.01 * best.gap:
             self._recentre(point, stepper, min(10 * self._stiffness, 1.0), best)
@@ -249,8 +267,8 @@ class Descent(OuterLoop[Inner]):
         self._tasks = tuple(task.near(beta, stiffness) for task, beta in pairs)
         point.value = _dual(self._tasks, point) + self._feasible.penalty(point.w)
 
-    def _evaluate(self, point: Point[Inner], w: Floats, ceiling: float) -> Point[Inner]:
-        mu = self._space.mu(w)
+    def _evaluate(self, point: Point[Inner], to: Proposal, ceiling: float) -> Point[Inner]:
+        mu = self._space.mu(to.w)
         point.inner.forget()
         inner = Inner(self._space.stack.combine(mu, point.inner.K), self._deadline)
         if self._nearly_done:
@@ -258,7 +276,13 @@ class Descent(OuterLoop[Inner]):
         f = self._products.scores(mu)
         if self._tasks[0].covariates:  # their effects so far are a good start
             f += point.f - self._products.scores(self._space.mu(point.w))
-        return self._solve(Point(w, inner, point.beta.copy(), f), ceiling)
+        trial = Point(to.w, inner, point.beta.copy(), f)
+        if to.beta is not None:
+            change = np.array([inner.product(row) for row in to.beta - point.beta])
+            expected = Point(to.w, inner, to.beta, f + change)
+            if _dual(self._tasks, expected) > _dual(self._tasks, trial):
+                trial = expected
+        return self._solve(trial, ceiling)
 
     def _solve(self, point: Point[Inner], ceiling: float = np.inf) -> Point[Inner]:
         values = [0.0, *map(Task.dual, self._tasks[1:], point.beta[1:], point.f[1:])]

@@ -61,6 +61,12 @@ def intercept(task: Task, beta: Floats, f: Floats) -> float:
     return sum(ends) / len(ends)
 
 
+def distance_from_free(task: Task, beta: Floats, f: Floats) -> Floats:
+    """How far each sample's score must move to free it: −∞ if it is free, and ∞ if unlabelled."""
+    (up, down), bias = slopes(task, beta, f), intercept(task, beta, f)
+    return np.where(up == down, -np.inf, np.minimum(bias - up, down - bias))
+
+
 def _unexplained(task: Task, beta: Floats, f: Floats) -> Floats:
     """The further effects that best level the slopes of the free samples, if those are many."""
     up, down = slopes(task, beta, f)
@@ -218,7 +224,7 @@ class Inner:
         once the constraint holds.
         """
         assert task.covariates
-        Q, rows, size = task.covariates.Q, task.rows, float(task.c[task.rows].std()) or 1.0
+        Q, rows, size = task.covariates.Q, task.rows, task.unit
         trial, own = beta.copy(), self.product(beta)
         effects = f - own + _unexplained(task, beta, f)
         stiffness, last, most = self._first_stiffness(task, size), np.inf, 0.0

@@ -69,6 +69,11 @@ class Task:
         return table.reshape(4, -1)
 
     @cached_property
+    def unit(self) -> float:
+        """The natural size of a slope."""
+        return float(self.c[self.rows].std()) or 1.0
+
+    @cached_property
     def is_linear(self) -> bool:
         """Whether β solves a linear system."""
         unbounded = np.isinf(self.lo[self.rows]).all() and np.isinf(self.hi[self.rows]).all()

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -36,29 +36,52 @@ class Point(Generic[S]):
     drift: float = 0.0  # how far a step is expected to move an entry of f
 
 
+@dataclass(frozen=True)
+class Proposal:
+    """New weights, how far a model expects J to fall there, and any β that it expects."""
+
+    w: Floats
+    gain: float
+    beta: Floats | None = None
+
+
+Model: TypeAlias = Callable[[Floats], Proposal]  # of the damping, a matrix or its diagonal
+
+
+def quadratic_model(
+    feasible: FeasibleSet, w: Floats, u: Floats, H: Hessian, among: Indices
+) -> Model:
+    """That of the gradient −u, and the Hessian H among these weights."""
+
+    def propose(damping: Floats) -> Proposal:
+        x = feasible.step(w, u, plus(H, damping), among)
+        d = (x - w)[among]
+        gain = float(u[among] @ d - 0.5 * d @ (H @ d))
+        return Proposal(x, gain + feasible.penalty(w) - feasible.penalty(x))
+
+    return propose
+
+
 @dataclass
 class Stepper(Generic[S]):
     """`evaluate` solves the inner problem at new weights, but may stop once past a ceiling."""
 
     feasible: FeasibleSet
-    evaluate: Callable[[Point[S], Floats, float], Point[S]]
+    evaluate: Callable[[Point[S], Proposal, float], Point[S]]
     deadline: float
     damping: float
     failures: int = 0  # how often the model has misled, or promised next to nothing
 
     def step(
-        self, point: Point[S], u: Floats, H: Hessian, among: Indices, gap: float, accuracy: float
+        self, point: Point[S], u: Floats, model: Model, among: Indices, gap: float, accuracy: float
     ) -> Point[S] | None:
         """A better point, if one is found. `gap` and `accuracy` are the point's own."""
         feasible, w, size = self.feasible, point.w, abs(point.value) or 1.0
         metric = np.abs(u[among]).max() * feasible.metric(w, among)
         noise, last_rise = 1e-13 * size, np.inf
         for _ in range(_TRIALS):
-            x = feasible.step(w, u, plus(H, self.damping * metric), among)
-            d = (x - w)[among]
-            gain = (
-                float(u[among] @ d - 0.5 * d @ (H @ d)) + feasible.penalty(w) - feasible.penalty(x)
-            )
+            proposal = model(self.damping * metric)
+            d, gain = (proposal.w - w)[among], proposal.gain
             hoped = gain / (1 + abs(gain) / size)  # the model is of −1/J
             self.failures += hoped < 1e-7 * gap**2 * size  # a smooth J would promise about gap²
             if not hoped > -noise or not d.any():
@@ -67,7 +90,7 @@ class Stepper(Generic[S]):
                     break
                 self.damping = 30 * max(self.damping, 1e-2)
                 continue
-            trial = self.evaluate(point, x, point.value + 5 * hoped + 9 * noise)
+            trial = self.evaluate(point, proposal, point.value + 5 * hoped + 9 * noise)
             rise = trial.value - point.value
             if 0.8 * last_rise < rise < accuracy * size:
                 break  # a rise that shorter steps do not shrink is error in point.value

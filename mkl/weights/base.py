@@ -78,6 +78,11 @@ class FeasibleSet(ABC):
     def __init__(self, space: Coordinates, pull: float = 0.0) -> None:
         self.space, self.pull, self.size = space, pull, len(space.live)
 
+    @property
+    def is_flat(self) -> bool:
+        """Whether this is the simplex with no penalty, where only J itself curves a step."""
+        return False
+
     def uniform(self) -> Floats:
         return self.make_feasible(np.ones(self.size))
 

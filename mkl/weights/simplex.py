@@ -18,6 +18,10 @@ _FRESH = 128  # kernels that one round tries, where there are too many to try al
 
 
 class Simplex(FeasibleSet):
+    @property
+    def is_flat(self) -> bool:
+        return not self.pull
+
     def make_feasible(self, w: Floats) -> Floats:
         w = np.maximum(w, 0)
         return w / w.sum() if w.any() else self.uniform()

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import mkl
-from mkl.newton.curvature import along_the_way, curvature
+from mkl.newton.curvature import curvature, fading
 from mkl.newton.descent import Descent
 from mkl.newton.products import Products
+from mkl.numerics.hessian import scaled
 from problems.random_problems import random_problem
 from tests.footprints import modules_after
 from tests.samples import sample
@@ -167,5 +168,5 @@ def test_one_scaled_step_takes_a_small_weight_all_the_way():
     """J = 1/w is least, at a price of 4 for each unit of w, at w = ½."""
     w = np.array([1e-3])
     u, H, price = 1 / w**2, np.diag(2 / w**3), np.array([4.0])
-    step = np.linalg.solve(along_the_way(H, u, price), u - price)
+    step = np.linalg.solve(scaled(H, fading(u, price)), u - price)
     np.testing.assert_allclose(w + step, 0.5)
