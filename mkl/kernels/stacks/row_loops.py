@@ -53,18 +53,21 @@ _pointer: Any = intrinsic(_as_pointer)
 
 
 @subroutine
-def _address(table: Indices, i: int, j: int, spare: int, n: int) -> int:
-    """Where row j of matrix i is, as contiguous float64: in place, or else copied to `spare`."""
+def _address(table: Indices, i: int, j: int, spare: int, first: int, n: int) -> int:
+    """Where row j of matrix i is, as contiguous float64.
+
+    That is in place, or else in `spare`, to which the entries from `first` on are copied.
+    """
     start, stride, kind = table[i, 0] + j * table[i, 1], table[i, 2], table[i, 3]
     if kind == 0 and stride == 8:
         return start
     row = carray(_pointer(spare), n, np.float64)
     if kind == 1 and stride == 4:
         single = carray(_pointer(start), n, np.float32)
-        for k in range(n):
+        for k in range(np.uintp(first), np.uintp(n)):
             row[k] = single[k]
         return spare
-    for k in range(n):
+    for k in range(first, n):
         at = _pointer(start + k * stride)
         if kind == 0:
             row[k] = carray(at, 1, np.float64)[0]
@@ -79,8 +82,8 @@ def _address(table: Indices, i: int, j: int, spare: int, n: int) -> int:
 
 @subroutine
 def _row(table: Indices, i: int, j: int, spare: Floats, n: int) -> Floats:
-    """The same as an array."""
-    return carray(_pointer(_address(table, i, j, _start(spare), n)), n, np.float64)
+    """The same as an array, which is good from the diagonal on."""
+    return carray(_pointer(_address(table, i, j, _start(spare), j, n)), n, np.float64)
 
 
 @subroutine
@@ -108,13 +111,13 @@ def _factors(values: Floats, first: int) -> tuple[float, float, float, float]:
 
 
 @subroutine
-def _addresses(table: Indices, i: Four, j: Four, spare: int, n: int) -> Four:
+def _addresses(table: Indices, i: Four, j: Four, spare: int, first: int, n: int) -> Four:
     """The `_address` of row j[a] of matrix i[a]. `spare` has room for four rows."""
     return (
-        _address(table, i[0], j[0], spare, n),
-        _address(table, i[1], j[1], spare + 8 * n, n),
-        _address(table, i[2], j[2], spare + 16 * n, n),
-        _address(table, i[3], j[3], spare + 24 * n, n),
+        _address(table, i[0], j[0], spare, first, n),
+        _address(table, i[1], j[1], spare + 8 * n, first, n),
+        _address(table, i[2], j[2], spare + 16 * n, first, n),
+        _address(table, i[3], j[3], spare + 24 * n, first, n),
     )
 
 
@@ -159,7 +162,7 @@ def scan(
             i, (w0, w1, w2, w3), step = _four(a, m), _factors(mu, a), table[a, 2]
             c0, c1, c2, c3 = _start(Kv[a]), _start(Kv[a + 1]), _start(Kv[a + 2]), _start(Kv[a + 3])
             for j in range(top, min(top + band, stop)):
-                rows = _addresses(table, i, (j, j, j, j), _start(spare), n)
+                rows = _addresses(table, i, (j, j, j, j), _start(spare), np.intp(0), n)
                 ahead = _places(table, i, (j, j, j, j))
                 mine, combined = spread(v[j]), _start(K[j % len(K)])
                 s0 = s1 = s2 = s3 = p0 = p1 = p2 = p3 = spread(0.0)
@@ -195,12 +198,13 @@ def combine_rows(table: Indices, mu: Floats, rows: Indices, upper: bool, out: Fl
             i, (w0, w1, w2, w3), step = _four(a, m), _factors(mu, a), table[a, 2]
             for b in range(top, stop):
                 j, then = rows[b], rows[b + 1 if b + 1 < stop else top]
-                r0, r1, r2, r3 = _addresses(table, i, (j, j, j, j), _start(spare), n)
+                left = j if upper else 0
+                r0, r1, r2, r3 = _addresses(table, i, (j, j, j, j), _start(spare), left, n)
                 ahead = _places(
                     table, i if b + 1 < stop else _four(a + 4, m), (then, then, then, then)
                 )
                 combined = _start(out[j])
-                for k in range(j if upper else 0, n, WIDTH):
+                for k in range(left, n, WIDTH):
                     _fetch(ahead, k * step)
                     part = load(r0, k, n) * w0 + load(r1, k, n) * w1
                     part = part + load(r2, k, n) * w2 + load(r3, k, n) * w3
@@ -215,7 +219,8 @@ def add_products(table: Indices, kernels: Indices, rows: Indices, D: Floats, out
     spare = np.empty(4 * n + 1)
     for i in kernels:
         for a in range(0, len(rows), 4):
-            r0, r1, r2, r3 = _addresses(table, (i, i, i, i), _rows_at(rows, a), _start(spare), n)
+            j = _rows_at(rows, a)
+            r0, r1, r2, r3 = _addresses(table, (i, i, i, i), j, _start(spare), np.intp(0), n)
             ahead, step = _places(table, (i, i, i, i), _rows_at(rows, a + 4)), table[i, 2]
             for t in range(len(D)):
                 (d0, d1, d2, d3), product = _factors(D[t], a), _start(out[i, t])
@@ -243,7 +248,7 @@ def add_symmetric_products(
     for i in kernels:
         for a in range(0, len(rows), 4):
             j, count = _rows_at(rows, a), min(4, len(rows) - a)
-            own = _addresses(table, (i, i, i, i), j, _start(spare), n)
+            own = _addresses(table, (i, i, i, i), j, _start(spare), j[0], n)
             ahead, step = _places(table, (i, i, i, i), _rows_at(rows, a + 4)), table[i, 2]
             for t in range(len(B)):
                 b, product = _start(B[t]), _start(out[i, t])
@@ -283,11 +288,11 @@ def add_overlaps_and_products(
     for top in range(0, n, height):
         stop = min(top + height, n)
         for j in range(top, stop):
-            M[j - top] = _address(of_M, 0, j, _start(spare) + 8 * n * (1 + j - top), n)
+            M[j - top] = _address(of_M, 0, j, _start(spare) + 8 * n * (1 + j - top), j, n)
         for a in range(len(kernels)):
             i, then, sums = kernels[a], kernels[min(a + 1, len(kernels) - 1)], spread(0.0)
             for j in range(top, stop):
-                row, other = _address(table, i, j, _start(spare), n), M[j - top]
+                row, other = _address(table, i, j, _start(spare), j, n), M[j - top]
                 ahead, step = table[then, 0] + j * table[then, 1], table[then, 2]
                 own = load(row, j, j + 1) * load(other, j, j + 1) * 0.5
                 for k in range(j + 1, n, WIDTH):
