@@ -10,6 +10,7 @@ from mkl.arrays import Array, Floats, Indices
 from mkl.errors import InputError
 from mkl.numerics.cholesky import try_factorise
 from mkl.numerics.lanczos import lanczos
+from mkl.numerics.packed import Packed
 
 TRACE_TOLERANCE = 1e-9  # of the trace: negative eigenvalues this small are always rounding
 _EXACT_SAMPLES = 1000  # a Cholesky factorisation of many more would cost as much as the fit
@@ -70,6 +71,7 @@ class Symmetric:
     size: int
     block: Callable[[Indices], Floats]  # K[rows][:, rows] for ascending rows, new and C-ordered
     times: Callable[[Floats], Floats]  # K v
+    rounded: Callable[[], Packed] | None = None  # K in single precision, which is quicker to search
 
     @classmethod
     def of(cls, K: Floats) -> "Symmetric":
@@ -83,7 +85,11 @@ class Symmetric:
         """Whether K + slack·I passes as positive definite. For a small K the answer is exact."""
         if not _factorise_shifted(self._subsample(), slack):
             return False
-        return self.size <= _EXACT_SAMPLES or ritz_values(self.times, self.size)[0] > -slack
+        if self.size <= _EXACT_SAMPLES:
+            return True
+        if self.rounded and ritz_values(self.rounded().times, self.size)[0] > -slack:
+            return True
+        return ritz_values(self.times, self.size)[0] > -slack  # rounding may have been to blame
 
     def extreme_eigenvalues(self) -> tuple[float, float]:
         """The smallest and the largest. For a large K they are estimates from within."""

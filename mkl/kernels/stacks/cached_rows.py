@@ -9,7 +9,14 @@ import numpy as np
 from mkl.arrays import Array, Floats, Indices
 from mkl.kernels import definite
 from mkl.kernels.stacks.base import Combination
-from mkl.kernels.stacks.held_rows import gathered, mirror, symmetric_product, weighted_sum
+from mkl.kernels.stacks.held_rows import (
+    gathered,
+    gathered_triangle,
+    mirror,
+    symmetric_product,
+    weighted_sum,
+)
+from mkl.numerics.packed import Packed
 from mkl.threads import in_parallel
 
 LONG_ROW = 256  # half of a shorter one is hardly quicker to read than the whole
@@ -88,7 +95,10 @@ class CachedRows(Combination):
             return
         stack, upper = self._stack, self._triangle()
         K = definite.Symmetric(
-            len(upper), lambda rows: gathered(upper, rows, rows), partial(symmetric_product, upper)
+            len(upper),
+            partial(gathered_triangle, upper),
+            partial(symmetric_product, upper),
+            partial(Packed, upper),
         )
         if K.is_definite(definite.TRACE_TOLERANCE * abs(upper.trace())):
             return

@@ -41,9 +41,20 @@ def gathered(matrix: Floats, rows: Indices, columns: Indices) -> Floats:
     """matrix[rows][:, columns]."""
     out = np.empty((len(rows), len(columns)))
     in_parallel(
-        lambda part: _gather(matrix, rows[part], columns, out[part]),
+        lambda part: _gather(matrix, rows, columns, part.start, part.stop, False, out),
         len(rows),
         out.size + len(rows) * matrix.shape[1],
+    )
+    return out
+
+
+def gathered_triangle(upper: Floats, rows: Indices) -> Floats:
+    """A matrix with the upper triangle of upper[rows][:, rows], for ascending rows."""
+    out = np.empty((len(rows),) * 2)
+    in_parallel_over_triangle(
+        lambda part: _gather(upper, rows, rows, part.start, part.stop, True, out),
+        len(rows),
+        (out.size + len(rows) * len(upper)) / 2,
     )
     return out
 
@@ -58,11 +69,14 @@ def _table(matrix: Floats) -> Indices:
 
 
 @compiled
-def _gather(K: Floats, rows: Indices, columns: Indices, out: Floats) -> None:
-    for a in range(len(rows)):
-        source, line = K[rows[a]], out[a]
-        for b in range(len(columns)):
-            line[b] = source[np.uintp(columns[b])]
+def _gather(
+    K: Floats, rows: Indices, columns: Indices, first: int, stop: int, upper: bool, out: Floats
+) -> None:
+    for a in range(first, stop):
+        source, left = K[rows[a]], a if upper else 0
+        wanted, line = columns[left:], out[a, left:]
+        for b in range(len(wanted)):
+            line[b] = source[np.uintp(wanted[b])]
 
 
 @compiled
