@@ -4,7 +4,7 @@ A `table` has one row for each matrix: its address, its row and column strides i
 type's place in `DTYPES`. So one compiled loop serves arrays, lists and memory maps alike. The
 caller keeps the matrices alive.
 
-Memory is the limit, so the main loops read four rows at once, and fetch the next four meanwhile.
+Memory is the limit, so the main loops read four rows at once, and fetch later ones meanwhile.
 Where fewer than four are left, the last is read again, and counts for nothing.
 """
 
@@ -23,6 +23,7 @@ from mkl.numerics.lanes import WIDTH, load, prefetch, spread, store, total
 DTYPES = NATIVE_TYPES
 
 _BAND = 32768  # numbers of the combined kernel that stay in cache while all kernels are added
+_WHOLE: Any = np.intp(0)  # a first column; a plain 0 would have its own subroutines compiled
 
 Four: TypeAlias = tuple[int, int, int, int]
 
@@ -162,7 +163,7 @@ def scan(
             i, (w0, w1, w2, w3), step = _four(a, m), _factors(mu, a), table[a, 2]
             c0, c1, c2, c3 = _start(Kv[a]), _start(Kv[a + 1]), _start(Kv[a + 2]), _start(Kv[a + 3])
             for j in range(top, min(top + band, stop)):
-                rows = _addresses(table, i, (j, j, j, j), _start(spare), np.intp(0), n)
+                rows = _addresses(table, i, (j, j, j, j), _start(spare), _WHOLE, n)
                 ahead = _places(table, i, (j, j, j, j))
                 mine, combined = spread(v[j]), _start(K[j % len(K)])
                 s0 = s1 = s2 = s3 = p0 = p1 = p2 = p3 = spread(0.0)
@@ -197,12 +198,11 @@ def combine_rows(table: Indices, mu: Floats, rows: Indices, upper: bool, out: Fl
         for a in range(0, m, 4):
             i, (w0, w1, w2, w3), step = _four(a, m), _factors(mu, a), table[a, 2]
             for b in range(top, stop):
-                j, then = rows[b], rows[b + 1 if b + 1 < stop else top]
+                j, more = rows[b], b + 2 < stop
+                then = rows[b + 2 if more else min(top + b + 2 - stop, stop - 1)]
                 left = j if upper else 0
                 r0, r1, r2, r3 = _addresses(table, i, (j, j, j, j), _start(spare), left, n)
-                ahead = _places(
-                    table, i if b + 1 < stop else _four(a + 4, m), (then, then, then, then)
-                )
+                ahead = _places(table, i if more else _four(a + 4, m), (then, then, then, then))
                 combined = _start(out[j])
                 for k in range(left, n, WIDTH):
                     _fetch(ahead, k * step)
@@ -220,8 +220,8 @@ def add_products(table: Indices, kernels: Indices, rows: Indices, D: Floats, out
     for i in kernels:
         for a in range(0, len(rows), 4):
             j = _rows_at(rows, a)
-            r0, r1, r2, r3 = _addresses(table, (i, i, i, i), j, _start(spare), np.intp(0), n)
-            ahead, step = _places(table, (i, i, i, i), _rows_at(rows, a + 4)), table[i, 2]
+            r0, r1, r2, r3 = _addresses(table, (i, i, i, i), j, _start(spare), _WHOLE, n)
+            ahead, step = _places(table, (i, i, i, i), _rows_at(rows, a + 8)), table[i, 2]
             for t in range(len(D)):
                 (d0, d1, d2, d3), product = _factors(D[t], a), _start(out[i, t])
                 if d0 == 0 and d1 == 0 and d2 == 0 and d3 == 0:
