@@ -1,6 +1,7 @@
 """Columns of numbers that name the samples. Those are often numbered class by class."""
 
 from collections.abc import Collection, Mapping
+from functools import lru_cache
 from itertools import compress
 
 import numpy as np
@@ -41,7 +42,7 @@ def serial_numbers(
 def numeric_ids(table: Table) -> list[int]:
     """The columns of whole numbers that a file would have for IDs, subjects or serial numbers."""
     names, width = table.header.names or (), table.header.count
-    titled = [j for j, name in enumerate(names) if titles.names_samples(name) and name != "IDS"]
+    titled = _titled(names)
     edge = sorted({*range(width)[:EDGE], *range(width)[-EDGE:]})
     rows, wanted = np.delete(np.arange(len(table)), table.empty_rows()), (*titled, *edge)
     some = table.take(rows[:_PROBED]).numbers_among(wanted)
@@ -56,6 +57,12 @@ def numeric_ids(table: Table) -> list[int]:
         if are_ids or (may_repeat and are_subjects(cells)):
             found.add(j)
     return sorted(found)
+
+
+@lru_cache(maxsize=8)  # a search fits the same thousands of genes again and again
+def _titled(names: tuple[str, ...]) -> tuple[int, ...]:
+    """The columns that are titled as IDs or subjects. IDS is a gene."""
+    return tuple(j for j, name in enumerate(names) if titles.names_samples(name) and name != "IDS")
 
 
 def _are_whole(X: Floats) -> Array:

@@ -72,13 +72,15 @@ def _suspects(table: Table, rows: Indices, y: Array, counts: Indices, measured: 
     repeats = 2 * len(counts) <= len(y)
     if not (measured or repeats):
         return []
-    text = list(table.header.text) if repeats else []
     probe = np.argsort(y, kind="stable")[np.linspace(0, len(y) - 1, _PROBED).astype(int)]
-    some = table.take(rows[probe]).numbers_among()
+    few, words = table.take(rows[probe]), table.header.text
+    text = [j for j in words if repeats and _pair_off(_pairs(few.cells((j,))[:, 0], y[probe]))]
+    numeric = np.delete(np.arange(table.header.count), list(words))
+    some = few.numbers_among(tuple(numeric.tolist()) if words else None)
     with np.errstate(invalid="ignore"):
         steps = some - some[0]
     # Among many markers and few samples, some marker matches any labels.
-    is_wide = len(y) < min(100, table.header.count)
+    is_wide = len(y) < min(100, len(numeric))
     markers = is_wide and (steps == steps.round()).all(axis=0).mean() > 0.5
     if len(y) - counts.max() < (10 if markers else 3):
         return text
@@ -87,8 +89,7 @@ def _suspects(table: Table, rows: Indices, y: Array, counts: Indices, measured: 
     else:
         same = y[probe, None] == y[probe[0]]
         alike = (((steps == 0) == same) | np.isnan(steps)).all(axis=0)
-    alike[list(table.header.text)] = False
-    return [*text, *np.flatnonzero(alike).tolist()]
+    return [*text, *numeric[alike].tolist()]
 
 
 def _pairs(column: Array, y: Array) -> Pairs:
@@ -106,8 +107,13 @@ def _is_copy(pairs: Pairs, alike: float | None) -> bool:
     if alike and 2 * len(numbers) > len(pairs):
         x, y = np.array(numbers, float).T
         return bool(_correlations(x[:, None], y)[0] > alike)
-    cells, labels = zip(*set(pairs), strict=True)
-    return 1 < len(cells) == len(set(cells)) == len(set(labels)) <= len(pairs) / 2
+    return _pair_off(pairs) and 1 < len(set(pairs)) <= len(pairs) / 2
+
+
+def _pair_off(pairs: Pairs) -> bool:
+    """Whether each cell goes with one label, and each label with one cell."""
+    distinct = set(pairs)
+    return len(distinct) == len(dict(distinct)) == len({label for _, label in distinct})
 
 
 def _is_derived(pairs: Pairs) -> bool:

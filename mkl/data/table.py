@@ -235,7 +235,9 @@ class Table:
         """A dense copy of some columns or of all, unchecked."""
         columns = tuple(range(self.header.count)) if columns is None else columns
         if isinstance(self._cells, np.ndarray):
-            return self._cells.take(columns, axis=1)
+            if self._cells.flags.c_contiguous:  # or else `take` would first copy all of it
+                return self._cells.take(columns, axis=1)
+            return np.ascontiguousarray(self._cells[:, list(columns)])
         needed = 16.0 * len(self) * len(columns)
         require_memory(needed, "a dense copy of X", "choose fewer columns, or reduce them first")
         return self._cells[:, list(columns)].toarray()
