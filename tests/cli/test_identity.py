@@ -43,6 +43,9 @@ def test_a_square_table_of_features_is_told_of_kernel(cli, data):
     assert "--kernel" in cli.refusal("learn meth.csv")
 
 
+EVALUATE = "evaluate train.npz --folds 2 --repeats 1 -C 1 -j 1 --no-baselines --no-views"
+
+
 @pytest.mark.parametrize(
     ("command", "name"),
     [
@@ -50,7 +53,7 @@ def test_a_square_table_of_features_is_told_of_kernel(cli, data):
         ("learn all.npz --predictions", "p.csv"),
         ("predict model.npz -o", "p.csv"),
         ("export train.npz -o", "p.dat-s"),
-        ("evaluate train.npz --folds 2 --repeats 1 -C 1 -j 1 --no-baselines --report", "r.html"),
+        (f"{EVALUATE} --report", "r.html"),
     ],
 )
 def test_only_an_earlier_output_of_the_same_kind_is_replaced(cli, data, command, name):

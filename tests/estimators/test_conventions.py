@@ -85,7 +85,8 @@ def test_a_fitted_estimator_lets_go_of_the_stack(kind):
     stack = K.copy()
     alive, estimator = weakref.ref(stack), kind("precomputed").fit(stack, y)
     del stack
-    gc.collect()
+    if alive() is not None:  # a collection is slow, late in a run
+        gc.collect()
     assert alive() is None
     assert len(pickle.dumps(estimator)) < K[:, :, 0].nbytes / 4
     assert len(pickle.dumps(kind().fit(X, y))) < K[:, :, 0].nbytes
