@@ -131,7 +131,8 @@ def _upright(
 
 def _refuse_rows_of_genes(sheet: Sheet, roles: Roles) -> None:
     """Without labels, nothing else would show that the genes had been taken for the samples."""
-    title = sheet.top[0]
+    numbered = sheet.width > 1 and sheet.holds_words(1) and only_counts(sheet.text(0)[1:])
+    title = sheet.top[1 if numbered and sheet.top[0].lower() in titles.UNTITLED else 0]
     named = title.lower() in map(str.lower, (*roles.ids, *roles.features, *roles.ignored))
     if titles.GENES.fullmatch(title) and not named:
         raise InputError(
@@ -147,7 +148,8 @@ def _leaves_rows_unclear(sheet: Sheet, roles: Roles, index: int, kept: list[int]
         return False
     if only_counts(sheet.text(index)) or only_counts([sheet.top[column] for column in kept]):
         return False
-    return title.lower() in titles.UNTITLED or not titles.names_samples(title)
+    names_none = title.lower() in titles.UNTITLED or titles.GENES.fullmatch(title)
+    return bool(names_none) or not titles.names_samples(title)
 
 
 def _lists(cells: list[str], others: list[str], names: Collection[str]) -> bool:

@@ -191,6 +191,14 @@ def test_a_corner_that_names_no_samples_leaves_the_direction_open(cli, views, co
     np.testing.assert_allclose(cli.json(alone)["coordinates"], wanted)
 
 
+def test_genes_by_samples_after_the_row_numbers_of_pandas(cli, views):
+    genes = views[0]["rna"].T
+    for title, names in ("gene", genes.index), ("Entrez_Gene_Id", [7157, 4609, 3845, 672, 1, 99]):
+        genes.set_axis(names).rename_axis(title).reset_index().to_csv("rna.csv")
+        assert "--transpose rna.csv" in cli.refusal("embed rna.csv --kernel default")
+        assert len(cli.json("embed rna.csv --kernel linear --transpose rna.csv")["ids"]) == 60
+
+
 def test_gene_sets_and_an_absent_view(cli, views):
     tables, group = views
     tables["protein"][::2].to_csv("protein.csv")
