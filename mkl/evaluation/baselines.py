@@ -16,12 +16,13 @@ from mkl.model.building import Built
 from mkl.model.merit import Contest
 from mkl.model.predictor import Predictor
 from mkl.model.recipe import Recipe
-from mkl.model.training import predictor_of, train
+from mkl.model.training import predictor_of, train, train_grid
 from mkl.model.tuning import Tuned, grid_scores
 
 Mixture: TypeAlias = str | None  # a kernel's name, or None for the average
 
 _BATCH = 64  # kernels whose machines are held at a time
+_ACCURACY_ALONE = 1e-5  # of a view's machine, which serves only for its scores
 
 
 class Baselines:
@@ -37,6 +38,7 @@ class Baselines:
         self._machines = [recipe.machine_for(labels).at(value) for value in grid]
         self._contest: Contest[Mixture] = Contest()
         self._on_split: _Mixtures | None = None
+        self._winners: dict[Mixture, Predictor] = {}
 
     def add_fold(
         self, built: Built, test: Dataset, rows: Indices, only: Sequence[str] | None = None
@@ -64,7 +66,7 @@ class Baselines:
             if winner is None:
                 raise InputError("every kernel is constant on some inner fold; add other kernels")
             model = own.predictor(self._machines[winner.step], own.mu(winner.key))
-            scores = built.kernels.scores([model], test)[0]
+            self._winners[winner.key], scores = model, built.kernels.scores([model], test)[0]
             C = self._grid[winner.step] if self._machines[0].tuned else None
             methods[method] = Trained(scores, C, winner.step, kernel=winner.key)
         if built.data.covariates:
@@ -74,10 +76,12 @@ class Baselines:
 
     def single(self, kernel: str, tuned: Tuned, built: Built) -> Predictor:
         """The tuned machine on one kernel. It has `tuned`'s C if it was not tried in every fold."""
+        if kernel in self._winners:
+            return self._winners[kernel]
         own, winner = self._mixtures(built), self._contest.winner(tuned.target, [kernel])
         if not self._are_definite:
             built.stack.combine(own.mu(kernel)).require_definite()
-        return own.predictor(self._machines[(winner or tuned).step], own.mu(kernel))
+        return own.scorer(self._machines[(winner or tuned).step], own.mu(kernel))
 
     def without_kernels(self, built: Built) -> Predictor:
         """An intercept and any covariates. C makes no difference to them, if it is finite."""
@@ -102,7 +106,14 @@ class _Mixtures:
     def predictor(self, machine: MachineCriterion, mu: Floats) -> Predictor:
         """The machine on K(μ)."""
         fixed = machine, self.labels, self._built.stack, mu
-        predictor = predictor_of(*fixed, train(*fixed))
+        return self._in_units(predictor_of(*fixed, train(*fixed)))
+
+    def scorer(self, machine: MachineCriterion, mu: Floats) -> Predictor:
+        """The same, only as exact as held-out scores need."""
+        stack = self._built.stack
+        return self._in_units(train_grid([machine], self.labels, stack, mu[None], _ACCURACY_ALONE))
+
+    def _in_units(self, predictor: Predictor) -> Predictor:
         return predictor.stretched(*self.units) if self.units else predictor
 
     def mu(self, mixture: Mixture) -> Floats:

@@ -9,10 +9,10 @@ import numpy as np
 
 from mkl.arrays import Floats
 from mkl.data import Dataset
-from mkl.formulations.problem import Problem
 from mkl.kernels.stacks.stored import StoredStack
 from mkl.model.building import Built
 from mkl.model.fit import Fit
+from mkl.model.narrowed import Narrowed
 from mkl.model.predictor import Predictor
 from mkl.model.recipe import Recipe
 from mkl.model.solving import looser
@@ -66,10 +66,16 @@ class Refits:
     def at_same_choices(self, kernels: Names) -> Fit:
         """At the split's C and p, as exactly as its held-out scores need."""
         recipe = self.tuned.recipe
-        return self._warm(replace(recipe, tol=looser(recipe.tol, self.fit)), kernels)
+        return self._warm(
+            replace(recipe, tol=looser(recipe.tol, self.fit), only_ranks=True), kernels
+        )
 
     def _warm(self, recipe: Recipe, kernels: Names) -> Fit:
-        return recipe.learn(self.built.among(kernels), _Narrowed(self.fit))
+        return recipe.learn(self.built.among(kernels), self._start)
+
+    @cached_property
+    def _start(self) -> Narrowed:
+        return Narrowed(self.fit)
 
     def tune(self, subsets: Collection[Names]) -> None:
         """Choose C and p for each of these, in one pass over the inner folds."""
@@ -81,7 +87,7 @@ class Refits:
         recipe = self._choices[kernels]
         if _choices_of(recipe) == _choices_of(self.tuned.recipe):
             return self.at_same_choices(kernels)
-        return recipe.learn(self.built.among(kernels))
+        return replace(recipe, only_ranks=True).learn(self.built.among(kernels))
 
     @cached_property
     def learned_kernel(self) -> Floats | None:
@@ -116,16 +122,3 @@ class Refits:
 
 def _choices_of(recipe: Recipe) -> object:
     return recipe.criterion, recipe.weights, recipe.machine_value
-
-
-@dataclass(frozen=True)
-class _Narrowed:
-    """A fit, as the warm start for some of its kernels."""
-
-    fit: Fit
-
-    def start_for(self, part: int, problem: Problem) -> tuple[Floats | None, Floats | None]:
-        mu, beta = self.fit.start_for(part, self.fit.problem)
-        kept = set(problem.stack.names)
-        mu = mu[[name in kept for name in self.fit.problem.stack.names]]
-        return (mu, beta) if mu[: len(problem.basis)].any() else (None, None)

@@ -70,8 +70,8 @@ class Recipe:
     factored : bool
         Hold the kernels of tables as their features, if all are linear.
     only_ranks : bool
-        Whether the fits serve only to choose among them. They then stop sooner, and just the
-        last of a path is certified.
+        Whether the fits serve only for their held-out scores. They then have no bound, and along
+        a path they stop sooner.
     gene_sets : path, dict or None
         Each gets the kernels of the tables that have its genes. A file is read at once.
     merges : bool
@@ -298,12 +298,14 @@ class Recipe:
         """For recipes that differ from this one only in the tuned option."""
         if not recipes:
             return []
-        solving = Solving(self.solver, self.tol, self.per_class, self.time_limit, progress)
+        solving = Solving(
+            self.solver, self.tol, self.per_class, self.time_limit, progress, not self.only_ranks
+        )
         target, units = self.learned_target(built.data)
         fits: list[Fit] = []
         with own_threads():
             problem = recipes[0]._problem(built, target)
-            solved = solving.fit(problem, earlier, not (self.only_ranks and recipes[1:]))
+            solved = solving.fit(problem, earlier)
             remarks = [*built.remarks, *self._remarks_on_units(problem.labels)]
             if self.criterion.automatic and self.predicts:
                 remarks.append(f"auto: the machine is {self.top(problem.labels)}")
@@ -316,11 +318,11 @@ class Recipe:
                 if recipe.criterion != solved.problem.criterion:
                     if self.only_ranks:
                         solving.loosen_after(solved)
-                    proves = not self.only_ranks or recipe is recipes[-1]
-                    solved = solving.fit(problem.varied(recipe.criterion), solved, proves)
+                    solved = solving.fit(problem.varied(recipe.criterion), solved)
                 solved.encodings = built.kernels.layout.encodings
                 solved.filling = built.kernels.filling
                 fits.append(solved.handed_to(recipe.top(problem.labels), units, remarks))
+            solving.require_definite()
         return fits
 
     def _remarks_on_units(self, labels: Target) -> list[str]:

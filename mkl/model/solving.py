@@ -10,9 +10,10 @@ from mkl.errors import ConvergenceWarning, InputError, warn
 from mkl.formulations.goals.base import Start
 from mkl.formulations.problem import Problem
 from mkl.model.fit import Fit
+from mkl.model.narrowed import Narrowed
 from mkl.solvers.certificate import Certificate, certify, certify_each_at_once, taken_on_trust
 from mkl.solvers.newton import Newton, Progress
-from mkl.solvers.protocol import Solver
+from mkl.solvers.protocol import Solution, Solver
 from mkl.solvers.registry import as_solver
 
 _SLACK, _LOOSEST = 100, 1e-2
@@ -34,7 +35,7 @@ def looser(tol: float, like: Fit) -> float:
 
 
 class Solving:
-    """The arguments are those of `mkl.learn`."""
+    """The arguments are those of `mkl.learn`. Unless it `proves`, its fits have no bound."""
 
     def __init__(
         self,
@@ -43,19 +44,19 @@ class Solving:
         per_class: bool,
         time_limit: float | None,
         progress: Progress | None,
+        proves: bool = True,
     ) -> None:
         self._newton = Newton(progress=progress)
         self._solver, self._tol, self._asked = as_solver(solver, self._newton), tol, tol
-        self._per_class, self._time_limit = per_class, time_limit
-        self._starts: dict[int, Start] = defaultdict(Start)
+        self._per_class, self._time_limit, self._proves = per_class, time_limit, proves
+        self._starts: dict[int, Start] = defaultdict(lambda: Start(proves=proves))
+        self._trusted: dict[int, tuple[Problem, Solution, Certificate]] = {}
 
-    def fit(self, problem: Problem, earlier: WarmStart | None, proves: bool = True) -> Fit:
+    def fit(self, problem: Problem, earlier: WarmStart | None) -> Fit:
         """Solve one problem, or one for each class, and warn if the tolerance is missed."""
         if earlier is not None and not hasattr(earlier, "start_for"):
             raise InputError("warm_start must be an earlier fit or a loaded model, not its weights")
-        fit = Fit(
-            problem, self._certificates(problem, earlier, proves), self._solver.name, self._tol
-        )
+        fit = Fit(problem, self._certificates(problem, earlier), self._solver.name, self._tol)
         if requirement := getattr(self._solver, "requirement", None):  # a conic back end
             fit.libraries = ("cvxpy", requirement)
         if not fit.converged:
@@ -66,20 +67,33 @@ class Solving:
         """For a next fit that is only to be ranked."""
         self._tol = looser(self._asked, fit)
 
-    def _certificates(
-        self, problem: Problem, earlier: WarmStart | None, proves: bool
-    ) -> list[Certificate]:
-        labels, began, parts, certificates = problem.labels, time.monotonic(), [problem], []
+    def require_definite(self) -> None:
+        """Test the kernel of the last fit, if no certificate has."""
+        for part, solution, _ in self._trusted.values():
+            known = solution.evidence and solution.evidence.kernel
+            part.feasible_set.require_definite(known or part.stack.combine(solution.mu))
+
+    def _certificates(self, problem: Problem, earlier: WarmStart | None) -> list[Certificate]:
+        labels, began, parts = problem.labels, time.monotonic(), [problem]
         if self._per_class and len(labels.targets) > 1:
             if self._solver is self._newton and (together := certify_each_at_once(problem)):
                 return [together]
             parts = [problem.varied(labels=labels.task(t)) for t in range(len(labels.targets))]
-        for index, part in enumerate(parts):
-            self._starts[index].proves = proves
-            solution = self._ready(index, part, earlier).solve(part, self._tol, self._left(began))
-            trusted = None if proves else taken_on_trust(part, solution)
-            certificates.append(trusted or certify(part, solution, self._tol, self._time_limit))
-        return certificates
+        return [self._certificate(index, part, earlier, began) for index, part in enumerate(parts)]
+
+    def _certificate(
+        self, index: int, part: Problem, earlier: WarmStart | None, began: float
+    ) -> Certificate:
+        if index in self._trusted:
+            before, _, found = self._trusted[index]
+            machine = found.primal if found.gap <= self._tol else None
+            if machine and part.goal.shares_optimum(before.goal, machine):
+                return found
+        solution = self._ready(index, part, earlier).solve(part, self._tol, self._left(began))
+        if not self._proves and (trusted := taken_on_trust(part, solution)):
+            self._trusted[index] = part, solution, trusted
+            return trusted
+        return certify(part, solution, self._tol, self._time_limit)
 
     def _left(self, began: float) -> float | None:
         if self._time_limit is None:
@@ -101,4 +115,6 @@ class Solving:
             return self._solver
         start = self._starts[index]
         start.mu, start.beta = earlier.start_for(index, part) if earlier else (None, None)
+        if isinstance(earlier, Narrowed):
+            start.products = earlier.products_for(part)
         return replace(self._newton, start=start)

@@ -27,35 +27,39 @@ def train(criterion: MachineCriterion, labels: Target, stack: Stack, mu: Floats)
 
 
 def train_grid(
-    machines: Sequence[MachineCriterion], labels: Target, stack: Stack, mus: Floats
+    machines: Sequence[MachineCriterion],
+    labels: Target,
+    stack: Stack,
+    mus: Floats,
+    accuracy: float = _ACCURACY_FOR_CHOOSING,
 ) -> Predictor:
     """Each machine on each K(μ), as one predictor whose outputs go by μ, machine and task.
 
-    The machines differ in their C, which rises, and each starts from the one before. They are
-    accurate enough to choose among.
+    The machines differ in their C, which rises, and each starts from the one before. By default
+    they are just accurate enough to choose among.
     """
-    coef, intercept, fitted, effects = [], [], [], []
-    for found in machines[0].train_along(machines, labels, stack, mus, _ACCURACY_FOR_CHOOSING):
-        scores = found.f + found.bias[:, :, None]
-        plain = np.eye(scores.shape[1]), np.zeros(scores.shape[1])
-        pairs = zip(machines, scores, strict=True)
-        readouts = [one.readout(labels, own) or plain for one, own in pairs]
-        A, b = (np.array(part) for part in zip(*readouts, strict=True))
-        coef.append(A @ found.beta)
-        intercept.append(A @ found.bias[:, :, None] + b[:, :, None])
-        fitted.append(A @ scores + b[:, :, None])
-        if found.effects is not None:
-            effects.append(A @ found.effects)
+    found = machines[0].train_along(machines, labels, stack, mus, accuracy)
+    coef, bias = np.array([one.beta for one in found]), np.array([one.bias for one in found])
+    fitted, effects = np.array([one.f for one in found]), np.array([one.effects for one in found])
+    has_effects = found[0].effects is not None
+    fitted += bias[..., None]
+    for place in np.ndindex(bias.shape[:2]):
+        if readout := machines[place[1]].readout(labels, fitted[place]):
+            A, b = readout
+            coef[place], bias[place] = A @ coef[place], A @ bias[place] + b
+            fitted[place] = A @ fitted[place] + b[:, None]
+            if has_effects:
+                effects[place] = A @ effects[place]
     predictor = Predictor(
-        mu=mus.repeat(np.size(intercept[0]), axis=0),
-        coef=np.reshape(coef, (-1, stack.size)),
-        intercept=np.ravel(intercept),
-        fitted=np.reshape(fitted, (-1, stack.size)).T,
+        mu=mus.repeat(bias[0].size, axis=0),
+        coef=coef.reshape(-1, stack.size),
+        intercept=bias.ravel(),
+        fitted=fitted.reshape(-1, stack.size).T,
         kind=kind_of(labels),
         classes=labels.classes,
         names=stack.names,
         labelled=labels.labelled,
-        effects=np.reshape(effects, (-1, labels.design.shape[1])) if effects else None,
+        effects=effects.reshape(bias.size, -1) if has_effects else None,
     )
     return on_given_kernels(predictor, stack)
 

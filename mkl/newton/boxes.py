@@ -17,6 +17,7 @@ from mkl.numerics.boxqp import BoxQP
 from mkl.numerics.smo_loop import smo
 
 _PAIRS_BEFORE_PIVOTS = 800  # about as long as it takes to set pivoting up
+_CLEAR = 0.99  # of a bound
 _RUN = 64  # entries; the compiler leaves the rest of a row to slower loops
 
 
@@ -43,6 +44,17 @@ class Boxes:
         """(T,): the natural size of a slope."""
         spread = self.rows.c.std(axis=1, where=self.rows.lo < self.rows.hi)
         return np.where(spread > 0, spread, 1.0)
+
+    def is_slack(self, beta: Floats) -> bool:
+        """Whether every β keeps clear of those bounds that are not 0."""
+        return bool((beta <= _CLEAR * self.rows.hi).all() and (beta >= _CLEAR * self.rows.lo).all())
+
+    def widens(self, other: "Boxes") -> bool:
+        """Whether these are the other's tasks, but that bounds other than 0 may lie further out."""
+        new, old = self.rows, other.rows
+        pairs = (new.hi, old.hi), (-new.lo, -old.lo)
+        wider = all(np.where(b, a >= b, a == 0).all() for a, b in pairs)
+        return wider and new.epsilon == old.epsilon and np.array_equal(new.c, old.c)
 
     def multiples(self, beta: Floats, f: Floats) -> Floats:
         """(T,): `Task.multiple` of each row."""

@@ -16,6 +16,12 @@ class Products:
         self._current = space.live
         self._lagging: tuple[Indices, Floats] | None = None  # the other kernels, and their β
 
+    def among(self, kernels: Indices, space: Coordinates) -> "Products":
+        """Those of some kernels, which make up the stack of `space`. None may lag."""
+        part = Products(space, len(self.beta))
+        part._Q[:], part.beta[:] = self._Q[kernels], self.beta
+        return part
+
     def update(self, beta: Floats, only: Indices | None = None) -> Floats:
         """Move to β, and return u_i = ½ Σ_t β_tᵀK_iβ_t / r_i for the live kernels.
 

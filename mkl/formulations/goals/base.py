@@ -150,6 +150,10 @@ class Goal(ABC):
             As for `search`.
         """
 
+    def shares_optimum(self, earlier: "Goal", machine: Primal) -> bool:
+        """Whether the optimum of an earlier goal on the same kernels is sure to be this one's."""
+        return False
+
     def each_at_once(self) -> Evidence | None:
         """Weights of shape (T, m), for each output by itself, if they are best found together."""
         return None

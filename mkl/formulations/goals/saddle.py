@@ -4,7 +4,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from typing import TYPE_CHECKING, Generic
 
@@ -13,7 +13,8 @@ import numpy as np
 from mkl.arrays import Floats
 from mkl.errors import InputError, SolverError
 from mkl.formulations.goals.base import ConicSize, Evidence, Goal, Program, Start
-from mkl.newton.bounds import Bracket, Dual
+from mkl.newton.bounds import Bracket, Dual, Primal
+from mkl.newton.boxes import Boxes
 from mkl.newton.descent import Descent, OuterLoop
 from mkl.newton.inner import Inner, inseparable
 from mkl.newton.products import Products
@@ -112,6 +113,16 @@ class Saddle(TrainingObjective[Inner]):
             return -np.inf
         u = space.stack.quadratic_forms(beta)[space.live] / (2 * space.r)
         return sum(map(Task.gain, self.tasks, beta)) - witness.support(self.feasible, u)
+
+    def shares_optimum(self, earlier: Goal, machine: Primal) -> bool:
+        """A wider box changes nothing if no β was held by the old one."""
+        if not (isinstance(earlier, Saddle) and self._boxes and earlier._boxes):
+            return False
+        return earlier._boxes.is_slack(machine.beta) and self._boxes.widens(earlier._boxes)
+
+    @cached_property
+    def _boxes(self) -> Boxes | None:
+        return Boxes.of(self.tasks)
 
     def conic_size(self, lmi: bool) -> ConicSize:
         if self.feasible.cones and not lmi:
