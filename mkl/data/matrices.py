@@ -7,14 +7,13 @@ from typing import Protocol, TypeAlias, runtime_checkable
 import numpy as np
 
 from mkl.arrays import Array, Floats, Indices
-from mkl.bands import even_slices
 from mkl.data.containers import Container, as_ids, as_numbers, ids_of, rows_of_nan
 from mkl.data.ids import ids_at, only_counts, positions, require_distinct
 from mkl.errors import InputError
 from mkl.memory import require_memory
 from mkl.wording import listing, quoted
 
-_BAND = 100_000  # numbers that stay in cache between being copied and being picked from
+_WORTH_COMPILING = 100_000  # numbers to gather
 FEATURES_REMEDY = (
     "if these are features, make kernels from them first, with mkl.kernels or "
     "mkl.MKLClassifier (at the command line, --kernel)"
@@ -343,10 +342,15 @@ def _gathered(values: Array | list[Array], rows: Indices, columns: Indices) -> A
         )
     else:
         gathered = [np.empty((len(rows), len(columns)), K.dtype) for K in values]
-    bands = even_slices(len(rows), max(_BAND // values[0].shape[1], 1))
+    height, width = values[0].shape  # indexing these checks the positions, as `gather` does not
+    sources = np.arange(height)[np.maximum(rows, 0)], np.arange(width)[np.maximum(columns, 0)]
     for K, out in zip(values, gathered, strict=True):
-        for band in bands:
-            K[rows[band]].take(columns, axis=1, out=out[band], mode="clip")
+        if len(values) * out.size < _WORTH_COMPILING:
+            K[sources[0]].take(sources[1], axis=1, out=out, mode="clip")
+        else:
+            from mkl.numerics.gather_loop import gather  # loads Numba
+
+            gather(K, *sources, 0, len(rows), False, out)
     if min(rows.min(initial=0), columns.min(initial=0)) < 0:
         for out in gathered:
             out[rows < 0] = 0

@@ -4,6 +4,7 @@ import numpy as np
 
 from mkl.arrays import Floats, Indices
 from mkl.kernels.stacks import row_loops
+from mkl.numerics.gather_loop import gather
 from mkl.numerics.jit import compiled
 from mkl.threads import in_parallel, in_parallel_over_triangle
 
@@ -41,7 +42,7 @@ def gathered(matrix: Floats, rows: Indices, columns: Indices) -> Floats:
     """matrix[rows][:, columns]."""
     out = np.empty((len(rows), len(columns)))
     in_parallel(
-        lambda part: _gather(matrix, rows, columns, part.start, part.stop, False, out),
+        lambda part: gather(matrix, rows, columns, part.start, part.stop, False, out),
         len(rows),
         out.size + len(rows) * matrix.shape[1],
     )
@@ -52,7 +53,7 @@ def gathered_triangle(upper: Floats, rows: Indices) -> Floats:
     """A matrix with the upper triangle of upper[rows][:, rows], for ascending rows."""
     out = np.empty((len(rows),) * 2)
     in_parallel_over_triangle(
-        lambda part: _gather(upper, rows, rows, part.start, part.stop, True, out),
+        lambda part: gather(upper, rows, rows, part.start, part.stop, True, out),
         len(rows),
         (out.size + len(rows) * len(upper)) / 2,
     )
@@ -66,17 +67,6 @@ def mirror(K: Floats) -> None:
 
 def _table(matrix: Floats) -> Indices:
     return np.array([[matrix.ctypes.data, *matrix.strides, 0]])
-
-
-@compiled
-def _gather(
-    K: Floats, rows: Indices, columns: Indices, first: int, stop: int, upper: bool, out: Floats
-) -> None:
-    for a in range(first, stop):
-        source, left = K[rows[a]], a if upper else 0
-        wanted, line = columns[left:], out[a, left:]
-        for b in range(len(wanted)):
-            line[b] = source[np.uintp(wanted[b])]
 
 
 @compiled
