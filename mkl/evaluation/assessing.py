@@ -82,7 +82,10 @@ def assess(
 
         columns = plain_columns(whole)
     notes += remarks.on_the_columns(data, sum(map(len, columns.values())))
-    work, installed = Work(data, recipe, tuning, design, columns), versions("clarabel", "joblib")
+    with own_threads():
+        are_definite = design.baselines or (design.views and overview.are_definite())
+    work = Work(data, recipe, tuning, design, columns, are_definite)
+    installed = versions("clarabel", "joblib")
     journal = None
     if machinery.checkpoint is not None:
         journal = Journal.of(machinery.checkpoint, work, plan, installed)

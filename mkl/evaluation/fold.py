@@ -32,6 +32,7 @@ class Work:
     tuning: Tuning
     design: Design
     columns: "Kinds"  # for the models without kernels
+    are_definite: bool  # whether each kernel is known to be so
 
 
 def run_fold(work: Work, job: Job) -> Outcome:
@@ -53,7 +54,8 @@ def _outcome(work: Work, job: Job) -> Outcome:
     built, held_out = recipe.build(data.take(train)), data.held_out(job.split.test, train)
     test = built.kernels.filled(held_out)
     compares = is_real and work.design.baselines
-    baselines = Baselines(recipe, job.target, work.tuning.grid(recipe, built.given), compares)
+    grid = work.tuning.grid(recipe, built.given)
+    baselines = Baselines(recipe, job.target, grid, work.are_definite)
     tuned = work.tuning.search(recipe, built, baselines.add_fold if compares else None)
     fit = tuned.recipe.learn(built)
     outcome = _learned(fit, tuned, recipe.tunable, built, test)
@@ -66,7 +68,7 @@ def _outcome(work: Work, job: Job) -> Outcome:
 
         labels = recipe.labels(built.data)
         outcome.methods |= conventional(work.columns, built, labels, test, work.tuning)
-    refits = Refits(recipe, work.tuning, built, held_out, tuned, fit)
+    refits = Refits(recipe, work.tuning, built, held_out, tuned, fit, work.are_definite)
     if is_real and work.design.views:
         outcome.views = view_scores(refits, baselines)
     if is_real and work.design.drop:

@@ -8,6 +8,7 @@ from scipy.linalg import eigh
 from mkl.arrays import Array, Floats, Indices
 from mkl.data import Dataset, Encoding
 from mkl.data.design import training_weights
+from mkl.errors import InputError
 from mkl.kernels.stacks.base import Stack
 from mkl.kernels.stacks.gram import centred
 from mkl.measures import alignment_table
@@ -58,6 +59,14 @@ class Overview:
         """A baseline uses each kernel, even one to which learning would give no weight."""
         for index in np.flatnonzero(self.varying).tolist():
             self.stack.alone(index).require_definite()
+
+    def are_definite(self) -> bool:
+        """Whether each kernel is, so that no sum of them needs a test of its own."""
+        try:
+            self.require_definite()
+        except InputError:
+            return False
+        return True
 
     def twins(self) -> Array:
         """(pairs, 2): samples far closer to each other than the spacing of samples explains.

@@ -26,7 +26,10 @@ _MOST_HELD = 4096  # samples
 
 @dataclass(eq=False)
 class Refits:
-    """`fit` is that of all kernels, with the choices of `tuned`. `test` is not yet filled in."""
+    """`fit` is that of all kernels, with the choices of `tuned`. `test` is not yet filled in.
+
+    `are_definite` says whether each kernel is known to be so.
+    """
 
     recipe: Recipe
     tuning: Tuning
@@ -34,6 +37,7 @@ class Refits:
     test: Dataset
     tuned: Tuned
     fit: Fit
+    are_definite: bool = False
     _choices: dict[Names, Recipe] = field(default_factory=dict)
 
     @cached_property
@@ -67,7 +71,7 @@ class Refits:
         """At the split's C and p, as exactly as its held-out scores need."""
         recipe = self.tuned.recipe
         return self._warm(
-            replace(recipe, tol=looser(recipe.tol, self.fit), only_ranks=True), kernels
+            replace(recipe, tol=looser(recipe.tol, self.fit), only_ranks=self.are_definite), kernels
         )
 
     def _warm(self, recipe: Recipe, kernels: Names) -> Fit:
@@ -87,7 +91,7 @@ class Refits:
         recipe = self._choices[kernels]
         if _choices_of(recipe) == _choices_of(self.tuned.recipe):
             return self.at_same_choices(kernels)
-        return replace(recipe, only_ranks=True).learn(self.built.among(kernels))
+        return replace(recipe, only_ranks=self.are_definite).learn(self.built.among(kernels))
 
     @cached_property
     def learned_kernel(self) -> Floats | None:

@@ -129,7 +129,8 @@ class KernelMap:
 
     def scores(self, predictors: Sequence[Predictor], new: Dataset) -> Floats:
         """(P, n, T): the outputs of P machines, which may be on just some of the kernels."""
-        joint = side_by_side([predictor.on_kernels(self.names) for predictor in predictors])
+        first, *others = (predictor.on_kernels(self.names) for predictor in predictors)
+        joint = side_by_side([first, *others]) if others else first
         scores = self.scorer(joint)(self.filled(new))
         return scores.reshape(len(new), len(predictors), -1).transpose(1, 0, 2)
 

@@ -27,6 +27,7 @@ class Contest(Generic[Key]):
     def __init__(self) -> None:
         self._rows: list[Indices] = []
         self._scores: dict[Key, list[Floats]] = defaultdict(list)
+        self._judged: dict[Key, Floats] | None = None
 
     @property
     def is_empty(self) -> bool:
@@ -35,24 +36,33 @@ class Contest(Generic[Key]):
     def add(self, rows: Indices, scores: Mapping[Key, Floats]) -> None:
         """One fold: its n test samples, and each candidate's scores of shape (steps, n, T)."""
         self._rows.append(rows)
+        self._judged = None
         for key, own in scores.items():
             self._scores[key].append(own)
 
     def winner(self, target: Target, among: Collection[Key] | None = None) -> Winner[Key] | None:
         """The first of the best, or None if no candidate took part in every fold."""
-        keys = [key for key in self._scores if among is None or key in among]
-        keys = [key for key in keys if len(self._scores[key]) == len(self._rows)]
+        if self._judged is None:
+            self._judged = self._merits(target)
+        keys = [key for key in self._judged if among is None or key in among]
         if not keys:
             return None
-        paths = [np.concatenate(self._scores[key], axis=1) for key in keys]
-        if target.kind == "survival":
-            main = tie_breaker = self._likelihoods(target, np.concatenate(paths)[:, :, 0])
-        else:
-            tested = target.take(np.concatenate(self._rows))
-            main, tie_breaker = merits(tested, np.concatenate(paths))
+        main, tie_breaker = np.hstack([self._judged[key] for key in keys])
         best = int(np.lexsort((-tie_breaker, -main))[0])
-        which, step = divmod(best, len(paths[0]))
+        which, step = divmod(best, len(main) // len(keys))
         return Winner(keys[which], step, float(main[best]))
+
+    def _merits(self, target: Target) -> dict[Key, Floats]:
+        """(2, steps) for each candidate that took part in every fold. See `merits`."""
+        keys = [key for key, own in self._scores.items() if len(own) == len(self._rows)]
+        if not keys:
+            return {}
+        paths = np.concatenate([np.concatenate(self._scores[key], axis=1) for key in keys])
+        if target.kind == "survival":
+            both = np.tile(self._likelihoods(target, paths[:, :, 0]), (2, 1))
+        else:
+            both = np.array(merits(target.take(np.concatenate(self._rows)), paths))
+        return dict(zip(keys, np.split(both, len(keys), axis=1), strict=True))
 
     def _likelihoods(self, target: Target, risks: Floats) -> Floats:
         """Each candidate's log partial likelihood, within the test samples of each fold.

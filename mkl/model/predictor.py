@@ -174,15 +174,17 @@ class Predictor:
 
     def sums(self, kernels: Indices, blocks: Sequence[Array], columns: Indices) -> Floats:
         """(n, T): what the blocks of these kernels, against these samples, add to the outputs."""
-        coef = self.coef[:, columns]
+        coef = self.coef.take(columns, axis=1)
         bands = even_slices(len(blocks[0]), max(_CHUNK // len(columns), 1))
-        sums = np.zeros((len(blocks[0]), len(self.coef)))
+        sums = np.zeros((len(self.coef), len(blocks[0])))
         for block, mu in zip(blocks, self.mu.T[kernels], strict=True):
-            users = np.flatnonzero(mu)
-            weighted = coef[users].T * mu[users]
+            used = mu.nonzero()[0]
+            is_run = len(used) and used[-1] - used[0] < len(used)
+            users = slice(used[0], used[-1] + 1) if is_run else used
             for band in bands:
-                sums[band, users] += np.ascontiguousarray(block[band], float) @ weighted
-        return sums
+                products = coef[users] @ np.ascontiguousarray(block[band], float).T
+                sums[users, band] += products * mu[users, None]
+        return sums.T
 
     def linear_part(self, new: Dataset, encodings: Mapping[str, Encoding]) -> Floats:
         """(n, T): what the covariates and the confounders of new samples add to the outputs."""

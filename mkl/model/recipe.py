@@ -70,8 +70,8 @@ class Recipe:
     factored : bool
         Hold the kernels of tables as their features, if all are linear.
     only_ranks : bool
-        Whether the fits serve only for their held-out scores. They then have no bound, and along
-        a path they stop sooner.
+        Whether the fits serve only for their held-out scores. They then have no bound and no
+        test of definiteness, and along a path they stop sooner.
     gene_sets : path, dict or None
         Each gets the kernels of the tables that have its genes. A file is read at once.
     merges : bool
@@ -322,7 +322,6 @@ class Recipe:
                 solved.encodings = built.kernels.layout.encodings
                 solved.filling = built.kernels.filling
                 fits.append(solved.handed_to(recipe.top(problem.labels), units, remarks))
-            solving.require_definite()
         return fits
 
     def _remarks_on_units(self, labels: Target) -> list[str]:

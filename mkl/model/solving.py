@@ -13,7 +13,7 @@ from mkl.model.fit import Fit
 from mkl.model.narrowed import Narrowed
 from mkl.solvers.certificate import Certificate, certify, certify_each_at_once, taken_on_trust
 from mkl.solvers.newton import Newton, Progress
-from mkl.solvers.protocol import Solution, Solver
+from mkl.solvers.protocol import Solver
 from mkl.solvers.registry import as_solver
 
 _SLACK, _LOOSEST = 100, 1e-2
@@ -35,7 +35,7 @@ def looser(tol: float, like: Fit) -> float:
 
 
 class Solving:
-    """The arguments are those of `mkl.learn`. Unless it `proves`, its fits have no bound."""
+    """The arguments are those of `mkl.learn`. Unless it `proves`, fits are taken on trust."""
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class Solving:
         self._solver, self._tol, self._asked = as_solver(solver, self._newton), tol, tol
         self._per_class, self._time_limit, self._proves = per_class, time_limit, proves
         self._starts: dict[int, Start] = defaultdict(lambda: Start(proves=proves))
-        self._trusted: dict[int, tuple[Problem, Solution, Certificate]] = {}
+        self._trusted: dict[int, tuple[Problem, Certificate]] = {}
 
     def fit(self, problem: Problem, earlier: WarmStart | None) -> Fit:
         """Solve one problem, or one for each class, and warn if the tolerance is missed."""
@@ -67,12 +67,6 @@ class Solving:
         """For a next fit that is only to be ranked."""
         self._tol = looser(self._asked, fit)
 
-    def require_definite(self) -> None:
-        """Test the kernel of the last fit, if no certificate has."""
-        for part, solution, _ in self._trusted.values():
-            known = solution.evidence and solution.evidence.kernel
-            part.feasible_set.require_definite(known or part.stack.combine(solution.mu))
-
     def _certificates(self, problem: Problem, earlier: WarmStart | None) -> list[Certificate]:
         labels, began, parts = problem.labels, time.monotonic(), [problem]
         if self._per_class and len(labels.targets) > 1:
@@ -85,13 +79,13 @@ class Solving:
         self, index: int, part: Problem, earlier: WarmStart | None, began: float
     ) -> Certificate:
         if index in self._trusted:
-            before, _, found = self._trusted[index]
+            before, found = self._trusted[index]
             machine = found.primal if found.gap <= self._tol else None
             if machine and part.goal.shares_optimum(before.goal, machine):
                 return found
         solution = self._ready(index, part, earlier).solve(part, self._tol, self._left(began))
         if not self._proves and (trusted := taken_on_trust(part, solution)):
-            self._trusted[index] = part, solution, trusted
+            self._trusted[index] = part, trusted
             return trusted
         return certify(part, solution, self._tol, self._time_limit)
 

@@ -36,7 +36,7 @@ class Fold(NamedTuple):
 
 
 class Folds:
-    """The folds of some training samples. Small ones of tables are built only once."""
+    """The folds of some training samples. Small ones are built only once."""
 
     def __init__(self, tuning: "Tuning", recipe: Recipe, built: Built) -> None:
         self._tuning, self._recipe, data = tuning, recipe, _in_own_order(built)
@@ -46,7 +46,8 @@ class Folds:
         self._data = data.with_target(self.target.with_class_weight(None))
         columns = len(built.stack) * len(data) + sum(t.header.count for t in data.tables.values())
         is_costly = bool(data.tables or recipe.preparation)  # cutting matrices is quicker
-        self._keeps = is_costly and tuning.folds * len(data) * columns <= _MOST_KEPT
+        most = _MOST_KEPT if is_costly else _MOST_KEPT / 10
+        self._keeps = tuning.folds * len(data) * columns <= most
         self._kept: list[Fold] = []
 
     def __iter__(self) -> Iterator[Fold]:

@@ -206,7 +206,8 @@ def follow(
                 for k in range(n):
                     slopes[t, 0, k] = (exact[0, k] - level) * (1 / size)
                     slopes[t, 1, k], slopes[t, 2, k] = exact[1, k], exact[2, k] * (1 / size)
-                task.t, task.i, task.left = t, i, 4 * n + 100 + free * free * free // (30 * n)
+                # All rounds together take about as long as pivoting would.
+                task.t, task.i, task.left = t, i, 2 * n + 100 + free * free * free // (30 * n)
                 task.scale, task.epsilon, waiting = size / unit, epsilon / size, waiting + 1
             if not waiting:
                 break

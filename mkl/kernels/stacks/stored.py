@@ -18,6 +18,7 @@ from mkl.threads import in_parallel, in_parallel_over_triangle
 _PACKED_NUMBERS = 100_000  # for each thread, so that the Gram product reads from cache
 _WORTH_ANTICIPATING = 2_000_000  # numbers; a smaller stack is read again from cache
 _SAMPLED_ROWS = 6
+_CACHED = 700  # samples, up to which a kernel stays in cache while each class reads its own rows
 
 
 class StoredStack(Stack):
@@ -49,7 +50,10 @@ class StoredStack(Stack):
 
     def anticipate(self, scales: Callable[[Summary], Floats]) -> None:
         """The scan that checks the kernels can also average them, at no further cost."""
-        if "_scanned" in vars(self) or len(self) * self.size**2 < _WORTH_ANTICIPATING:
+        if (
+            vars(self).keys() & {"_scanned", "summary"}
+            or len(self) * self.size**2 < _WORTH_ANTICIPATING
+        ):
             return
         with np.errstate(all="ignore"):  # nothing is checked yet
             mu = 1 / scales(self._rough_summary())
@@ -111,6 +115,8 @@ class StoredStack(Stack):
             loop, B = row_loops.add_symmetric_products, np.zeros((1, n))
             B[:, rows] = D
             rows, D = np.arange(n), B
+        elif len(D) > 3 and n <= _CACHED and np.count_nonzero(D) < 0.4 * D.size:
+            loop = loop if table[:, 3].any() else row_loops.add_sparse_products
         in_parallel(
             lambda part: loop(table, kernels[part], rows, D, out),
             len(kernels),
