@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import cho_solve, cholesky, solve_triangular
 from scipy.special import expit
 
 from mkl.arrays import Floats
@@ -142,17 +142,18 @@ def _linearised(y: Floats, design: Floats, factor: Floats, null: Null) -> tuple[
 def _in_mixed_model(
     null: Null, whitened: Floats, own: Sequence[UnitKernel], others: Sequence[UnitKernel]
 ) -> Floats:
-    """The score test of each kernel in `own`. With V fitted, r = V⁻¹y is S e for normal e."""
+    """The score test of each kernel in `own`. With V = LLᵀ fitted, r = S L⁻ᵀe for normal e."""
     rest = np.linalg.qr(null.basis, "complete")[0][:, null.basis.shape[1] :]
     y, S = whitened @ rest / np.linalg.norm(whitened), rest * null.w[:, None] ** 0.5
     root = cholesky(_covariance([_seen_through(S, kernel) for kernel in others], y), lower=True)
-    informative = [Score.of(null, kernel).is_informative for kernel in own]
-    S, e = solve_triangular(root, S.T, lower=True).T, solve_triangular(root, y, lower=True)
-    B, found = S.T @ S, np.full(len(own), np.nan)
-    for i in np.flatnonzero(informative).tolist():
-        M = _seen_through(S, own[i])
+    u, B, found = cho_solve((root, True), y), S.T @ S, np.full(len(own), np.nan)
+    for i, kernel in enumerate(own):
+        M = _seen_through(S, kernel)
+        if np.linalg.norm(M - M.trace() / B.trace() * B) <= kernel.rounding * null.w.max():
+            continue  # as in `Score.is_informative`
         with blas_threads(len(M) ** 3):
-            weights = np.linalg.eigvalsh(M - (e @ M @ e) / (e @ B @ e) * B)
+            half = solve_triangular(root, M - (u @ M @ u) / (u @ B @ u) * B, lower=True)
+            weights = np.linalg.eigvalsh(solve_triangular(root, half.T, lower=True))
         found[i] = max(positive_probability(weights, np.ones(len(weights))), null.floor)
     return found
 
@@ -176,6 +177,19 @@ def _covariance(kernels: Sequence[Floats], y: Floats) -> Floats:
             factor = vectors * np.sqrt(np.maximum(values, 0) / values[-1])
             left.append(factor @ factor.T)
     if left:
-        fit = Recipe(Likelihood().reading("values")).learn(join(None, left, y))
-        V = fit.kernel() + np.maximum(np.asarray(fit.noise), 1e-8 * y.var()) * V
+        spread = [_beside_a_constant(_beside_a_constant(K).T) for K in left]
+        fit = Recipe(Likelihood().reading("values")).learn(
+            join(None, spread, _beside_a_constant(y))
+        )
+        V *= np.maximum(np.asarray(fit.noise), 1e-8 * np.mean(y**2))
+        V += np.tensordot(fit.mu, left, 1)
     return V
+
+
+def _beside_a_constant(A: Floats) -> Floats:
+    """The columns with one more entry, turned so that each sums to zero.
+
+    A fit's intercept then takes nothing from them. Otherwise it would take an arbitrary direction.
+    """
+    sums, root = A.sum(axis=0), (len(A) + 1) ** 0.5
+    return np.concatenate([A - sums / (root * (root + 1)), [-sums / root]])

@@ -14,6 +14,7 @@ from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import lapack
 from scipy.special import expit, gammaln
 
 from mkl.arrays import Array, Floats, Indices
@@ -26,6 +27,7 @@ Contrast: TypeAlias = Callable[[Floats], Floats]  # from a row for each sample t
 
 _MOST_CLASSES = 50
 _ROUNDING = 1e-12  # of y: residuals this small mean that the covariates explain everything
+_DEPENDENT = 1e-9  # a singular value of columns of unit length
 _SEPARATED = 1e-7  # a fitted probability this near to the label is the label
 
 
@@ -69,6 +71,11 @@ class Null:
     def w(self) -> Floats:
         """(n,): the diagonal of W."""
         return np.ones(len(self.design)) if self.variances is None else self.variances
+
+    @cached_property
+    def has_equal_variances(self) -> bool:
+        """As for values, and for classes without covariates."""
+        return bool(np.ptp(self.w) <= _ROUNDING * self.w[0])
 
     @cached_property
     def basis(self) -> Floats:
@@ -115,8 +122,13 @@ def without(basis: Floats, A: Floats) -> Floats:
 
 def span(A: Floats) -> Floats:
     """Orthonormal columns with the span of A's, which are of about unit length or else rounding."""
-    vectors, values, _ = np.linalg.svd(A, full_matrices=False)
-    return vectors[:, values > 1e-9]
+    Q, R = np.linalg.qr(A)
+    if R.size and len(R) == A.shape[1]:
+        inverse, is_singular = lapack.dtrtri(R)
+        if not is_singular and len(R) * np.abs(inverse).max() < 1 / _DEPENDENT:
+            return Q  # no singular value is that small
+    vectors, values, _ = np.linalg.svd(R, full_matrices=False)
+    return Q @ vectors[:, values > _DEPENDENT]
 
 
 def null_models(

@@ -40,7 +40,7 @@ class UnitKernel:
     def of(cls, stack: Stack, index: int, rows: Indices) -> "UnitKernel":
         """One kernel among some samples. A matrix of low rank is factored, in N² · rank steps."""
         if (whole := stack.factor(index)) is not None:
-            Z = whole[rows].astype(float)
+            Z = np.asarray(whole if len(rows) == len(whole) else whole[rows], float)
             return cls(Z / (np.linalg.norm(Z) or 1.0), True, 64 * _EPS)
         precision = float(np.broadcast_to(stack.summary.precision, len(stack))[index])
         combination = stack.alone(index)
@@ -53,14 +53,17 @@ class UnitKernel:
             combination.require_definite()
         return cls(K, False, rounding)
 
-    def on_units(self, null: Null, rows: Indices) -> "UnitKernel":
-        """From the samples at `rows` to a null model's units. It stays a factor only if thin."""
+    def on_units(self, null: Null, rows: Indices, below: int = 0) -> "UnitKernel":
+        """From the samples at `rows` to a null model's units.
+
+        It stays a factor only if it is thin, or its rank is `below` this.
+        """
         own = slice(None) if len(null.rows) == len(rows) else np.searchsorted(rows, null.rows)
         values = null.contrast(self.values[own])
         if not self.is_factor:
             return UnitKernel(null.contrast(values.T[own]), False, self.rounding)
         factored = UnitKernel(values, True, self.rounding)
-        if is_thin(values.shape[1], null):
+        if values.shape[1] < below or is_thin(values.shape[1], null):
             return factored
         return UnitKernel(factored.matrix(), False, self.rounding)
 
@@ -178,8 +181,8 @@ class _Dense(Score):
         self.diagonal, self.squares = self._A.diagonal(), float(np.vdot(self._A, self._A))
 
     def chi_squares(self, q: float) -> tuple[Floats, Floats]:
-        if self.null.variances is None:
-            weights = self._spectrum - (q - self.mean)
+        if self.null.has_equal_variances:
+            weights = self._spectrum - (q - self.mean) * self.null.w[0]
         else:
             weights = self._eigenvalues(self._shifted(q))
         return weights, np.ones(len(weights))
@@ -213,7 +216,7 @@ class _Factored(Score):
         G = null.project(Z)
         self.ratios = ((r @ Z) ** 2).sum(axis=1) / (r**2).sum(axis=1)
         with blas_threads(G.size * G.shape[1]):
-            if null.variances is None or not np.ptp(w):  # as for classes without covariates
+            if null.has_equal_variances:
                 values = np.linalg.eigvalsh(G.T @ G)
                 noise = w[0] * values
             else:

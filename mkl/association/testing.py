@@ -211,7 +211,8 @@ def _marginal_p_values(stack: Stack, nulls: list[Null]) -> tuple[Floats, Floats]
     for i in range(len(stack)):
         kernel, found = UnitKernel.of(stack, i, rows), []
         for null in nulls:
-            score = Score.of(null, kernel.on_units(null, rows))
+            exact_below = null.freedom if null.has_equal_variances else 0  # the rank of a factor
+            score = Score.of(null, kernel.on_units(null, rows, exact_below))
             found.append(score.p_values())
             excess[i] = max(excess[i], score.excess)
         columns.append(np.concatenate(found))

@@ -309,3 +309,14 @@ def test_only_a_view_with_a_signal_of_its_own_adds(classes):
     found = mkl.associate(kernels, y, conditional=True)
     assert (found.views.p_values < 1e-3).tolist() == [True, True, True, False]
     assert (found.conditional.p_values < 0.05).tolist() == [False, False, True, False]
+
+
+@pytest.mark.parametrize("as_classes", [False, True])
+def test_the_order_of_the_samples_does_not_change_a_conditional_p_value(as_classes):
+    X, _, y = sample(60)
+    y = y > 0 if as_classes else y
+    found = [
+        mkl.associate([gaussian(Z) for Z in np.hsplit(X[rows], 3)], y[rows], conditional=True)
+        for rows in (np.arange(60), np.random.default_rng(0).permutation(60))
+    ]
+    assert found[0].conditional.p_values == pytest.approx(found[1].conditional.p_values, rel=1e-5)
