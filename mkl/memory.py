@@ -20,6 +20,11 @@ def available_bytes() -> int:
     return max(min(room), 0)
 
 
+def has_room(needed: float, part: float) -> bool:
+    """Whether `needed` bytes are at most this part of what is available."""
+    return needed <= _UNCHECKED_BYTES or needed <= part * available_bytes()
+
+
 def require_memory(needed: float, what: str, remedy: str) -> None:
     """Raise unless `needed` bytes are available. `what` is the subject of the message."""
     if needed > _UNCHECKED_BYTES and needed > (available := available_bytes()):

@@ -2,8 +2,8 @@
 
 import codecs
 import gzip
+import io
 import os
-import re
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -56,15 +56,16 @@ class GeneSets:
     def columns(self, header: Header) -> dict[str, list[int]]:
         """The columns of each set that has enough measured genes. A gene may have several."""
         position, more = header.positions, dict[str, list[int]]()
-        for column, name in enumerate(header.names or ()):
-            if position[name] != column:
-                more.setdefault(name, []).append(column)
+        if len(position) < header.count:
+            for column, name in enumerate(header.names or ()):
+                if position[name] != column:
+                    more.setdefault(name, []).append(column)
         found = {}
         for name, genes in self.genes.items():
-            own = [position[gene] for gene in genes if gene in position]
+            own = [column for column in map(position.get, genes) if column is not None]
             if len(own) >= FEWEST_GENES:
-                repeats = [column for gene in more.keys() & genes for column in more[gene]]
-                found[name] = sorted(own + repeats)
+                repeated = more.keys() & genes if more else ()
+                found[name] = sorted(own + [column for gene in repeated for column in more[gene]])
         return found
 
 
@@ -93,7 +94,7 @@ def _distinct(sets: Iterable[tuple[str, list[str]]]) -> GeneSets:
 
 def _read_gmt(path: Path) -> list[tuple[str, list[str]]]:
     sets = []
-    for number, line in enumerate(re.split(r"\r\n?|\n", _text(path)), 1):
+    for number, line in enumerate(io.StringIO(_text(path), newline=None), 1):
         cells = list(map(str.strip, line.split("\t")))
         if '"' in line:  # as spreadsheets and R write text
             cells = [cell.strip('" ') for cell in cells]

@@ -27,7 +27,8 @@ def on_gene_sets(data: Dataset, kernels: Kernels, sets: GeneSets) -> tuple[ByVie
     remarks, kept = list(sets.remarks), set[str]()
     for view, table in data.tables.items():
         where = f"view {quoted(view)}" if len(data.names) > 1 else "the table"
-        _refuse_other_case(sets, table.header, where)
+        measured = sets.measured(table.header)
+        _refuse_other_case(sets, table.header, measured, where)
         if not (columns := sets.columns(table.header)):
             remarks.append(
                 f"gene sets: none has {FEWEST_GENES} genes in {where}, which stays whole"
@@ -40,7 +41,7 @@ def on_gene_sets(data: Dataset, kernels: Kernels, sets: GeneSets) -> tuple[ByVie
         prefix = f"{view}/" if len(data.tables) > 1 else ""
         texts = {prefix + name: " ".join([numerals[j] for j in at]) for name, at in columns.items()}
         chosen[view] = PerSet(texts, own)
-        remarks += _remarks(sets, table.header, columns, where)
+        remarks += _remarks(sets, table.header, len(measured), columns, where)
         kept.update(columns)
     if not kept:
         raise _no_match(data, sets)
@@ -58,9 +59,9 @@ def _listed(kernels: Kernels) -> Iterator[Kernel]:
 
 
 def _remarks(
-    sets: GeneSets, header: Header, columns: Mapping[str, list[int]], where: str
+    sets: GeneSets, header: Header, measured: int, columns: Mapping[str, list[int]], where: str
 ) -> Iterator[str]:
-    genes, measured = len(sets.all_genes), len(sets.measured(header))
+    genes = len(sets.all_genes)
     unused = header.count - len(set().union(*columns.values()))
     yield (
         f"gene sets: {len(columns):,} of {len(sets.genes):,} are used in {where}; "
@@ -74,9 +75,10 @@ def _remarks(
         )
 
 
-def _refuse_other_case(sets: GeneSets, header: Header, where: str) -> None:
+def _refuse_other_case(sets: GeneSets, header: Header, measured: set[str], where: str) -> None:
     """Some symbols, such as C3, are the same in mouse and human, and would pass for a match."""
-    measured = sets.measured(header)
+    if 2 * len(measured) >= len(sets.all_genes):
+        return
     folded = {name.casefold(): name for name in header.names or ()}
     alike = sorted(gene for gene in sets.all_genes - measured if gene.casefold() in folded)
     if len(alike) >= FEWEST_GENES and len(alike) > len(measured):

@@ -18,7 +18,7 @@ from mkl.kernels.stacks.factored import FactoredStack
 from mkl.kernels.stacks.stored import StoredStack
 from mkl.likelihood.prediction import Posterior
 from mkl.likelihood.regression import Regression
-from mkl.memory import available_bytes
+from mkl.memory import has_room
 from mkl.model.kernel_map import KernelMap
 from mkl.model.predictor import Predictor, used_kernels
 from mkl.numerics.basis import Basis
@@ -94,7 +94,7 @@ class Uncertainty:
             rows, mixing = self.mu, np.eye(len(self.mu))
         else:
             rows, mixing = np.eye(len(stack))[used], self.mu[:, used]
-        if 8 * len(rows) * stack.size**2 > available_bytes() / 4:
+        if not has_room(8 * len(rows) * stack.size**2, 1 / 4):
             return replace(self, stack=None)
         with own_threads():
             return replace(self, stack=_stored([stack.matrix(mu) for mu in rows]), mixing=mixing)

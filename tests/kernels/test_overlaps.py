@@ -39,6 +39,21 @@ def test_sets_in_any_unit_have_their_overlaps_in_single_precision(unit):
     assert_allclose(found, [np.vdot(X[own].T @ X[own], M) for own in members], rtol=1e-5)
 
 
+@pytest.mark.parametrize("genes", [30, 200])  # among many, the sets' matrices are held
+def test_sets_give_a_search_what_their_matrices_would(genes):
+    random = np.random.default_rng(0)
+    X, A, B = (random.normal(size=(rows, 12)) for rows in (genes, 12, 2))
+    members = [random.choice(genes, size, replace=False) for size in (3, 25, 25, 10)]
+    stack, K = SetStack.of(X, members, "abcd"), np.array([X[own].T @ X[own] for own in members])
+    mu, M = np.array([1.0, 0.0, 2.0, -0.5]), A @ A.T
+    assert_allclose(np.triu(stack.triangle(mu)), np.triu(np.tensordot(mu, K, 1)), atol=1e-10)
+    overlaps, products = stack.overlaps_and_products(np.triu(M), B)
+    assert_allclose(overlaps, np.tensordot(K, M))
+    assert_allclose(products, B @ K)
+    stack.add_products(np.array([2, 0]), np.arange(12), -B, products)
+    assert_allclose(products, B @ K * np.array([0, 1, 0, 1])[:, None, None], atol=1e-10)
+
+
 def test_estimated_variances_are_near_and_leave_the_stack_exact(monkeypatch):
     monkeypatch.setattr(computed, "_ESTIMATED_FROM", 100)
     X = np.random.default_rng(0).normal(size=(600, 5))
@@ -58,6 +73,7 @@ def test_auto_finds_the_same_weights_of_sets_in_single_precision(factors, noise,
     X[1] = X[0]
     y = X[:, :20].sum(axis=1) + noise * random.normal(size=60)
     stack = SetStack.of(X.T.copy(), np.split(np.arange(400), 20), [f"S{i}" for i in range(20)])
+    monkeypatch.setattr(sets, "_MOST_STORED", 0)
     exact = mkl.learn(stack, y, "auto")
     monkeypatch.setattr(sets, "_SINGLE_FROM", 0)
     rough = mkl.learn(stack, y, "auto")

@@ -9,7 +9,7 @@ from mkl.data.header import Columns
 from mkl.data.table import Table
 from mkl.kernels.functions.base import Code, Kernel, Measure, Term, Training
 from mkl.kernels.functions.families import Default, members_of
-from mkl.kernels.functions.vector_measures import Dot, Numbers
+from mkl.kernels.functions.vector_measures import Dot, Numbers, by_bands
 from mkl.kernels.functions.vectors import Linear
 from mkl.kernels.specification import Kernels
 
@@ -77,10 +77,19 @@ class ByColumn(Dot):
     """Its code has each column in one piece, so that those of a set are quick to gather."""
 
     def __init__(self, training: Training, columns: Columns, standardize: bool) -> None:
-        super().__init__(Numbers(training, columns, standardize, standardize))
+        self._numbers = Numbers(training, columns, standardize, standardize)
+        super().__init__(self._numbers)
 
     def encode(self, table: Table) -> Floats:
-        return np.asfortranarray(self.encoder(table))
+        own = self._numbers
+        code = np.empty((len(table), len(own.columns)), order="F")
+        shift, factor = (np.broadcast_to(each, code.shape[1]) for each in (own.shift, own.factor))
+
+        def write(band: slice, X: Floats) -> None:
+            code[:, band] = (X - shift[band]) * factor[band]
+
+        by_bands(table, own.columns, write)
+        return code
 
 
 class SetMeasure(Measure):

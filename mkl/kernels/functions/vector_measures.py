@@ -1,7 +1,7 @@
 """Encoders of numeric columns, and the distances and products between their rows."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -13,7 +13,9 @@ from mkl.kernels.functions import vector_loops as loops
 from mkl.kernels.functions.base import Code, Measure, Training
 from mkl.kernels.functions.sparse_rows import SparseRows
 from mkl.kernels.scaling import inverse_deviations
+from mkl.threads import in_parallel
 
+T = TypeVar("T")
 Encoder: TypeAlias = Callable[[Table], Floats]
 
 _BLAS_COLUMNS = 12  # from here on a matrix product beats summing differences
@@ -31,8 +33,7 @@ class Numbers:
         self.shift: Floats | float = 0.0
         self.factor: Floats | float = 1.0
         table = training.table
-        bands = even_slices(len(columns), max(_BAND // len(table), _LEAST_BAND))
-        shift, factor = np.hstack([_moments(table.numbers(columns[band])) for band in bands])
+        shift, factor = np.hstack(by_bands(table, columns, lambda _, X: _moments(X)))
         if center:
             self.shift = shift
         if scale:
@@ -43,6 +44,17 @@ class Numbers:
         X -= self.shift
         X *= self.factor
         return X
+
+
+def by_bands(table: Table, columns: Columns, work: Callable[[slice, Floats], T]) -> list[T]:
+    """`work` on each band of these columns and its numbers, which stay in cache, on all cores."""
+    bands = even_slices(len(columns), max(_BAND // max(len(table), 1), _LEAST_BAND))
+    parts = in_parallel(
+        lambda part: [work(band, table.numbers(columns[band])) for band in bands[part]],
+        len(bands),
+        len(table) * len(columns),
+    )
+    return [found for part in parts for found in part]
 
 
 def _moments(X: Floats) -> Floats:

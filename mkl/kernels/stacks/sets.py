@@ -9,19 +9,23 @@ from functools import cached_property
 
 import numpy as np
 from scipy.linalg import blas
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
 from mkl.arrays import Array, Floats, Indices
 from mkl.bands import even_slices
 from mkl.data.ids import ids_at
+from mkl.kernels.stacks import set_loops
 from mkl.kernels.stacks.base import Combination, Stack, Summary, marked, require_matrix_memory
 from mkl.kernels.stacks.held_rows import gathered, weighted_sum
+from mkl.kernels.stacks.stored import StoredStack
 from mkl.kernels.stacks.validity import probe
 from mkl.memory import require_memory
 from mkl.threads import blas_threads, in_parallel
 
 _BAND = 1 << 20  # numbers of X that are copied at a time
 _SINGLE_FROM = 5000  # features
+_FEW_FEATURES = 0.75  # of the table, which are worth a copy
+_FEATURES_PER_SET, _MOST_STORED = 20, 1 << 23  # from and up to which matrices are held
 _MOST_HELD = 4096  # samples, on which K(μ) is formed whole
 
 
@@ -50,8 +54,8 @@ class SetStack(Stack):
     def among(self, kernels: Indices) -> "SetStack":
         """Some of the sets. If they have few of the features, they get a table of their own."""
         X, M = self.X, self.members[kernels]
-        if 2 * M.nnz < len(X):
-            features, places = np.unique(M.indices, return_inverse=True)
+        features, places = np.unique(M.indices, return_inverse=True)
+        if len(features) < _FEW_FEATURES * len(X):
             X, M = X[features], csr_array((M.data, places, M.indptr), (len(kernels), len(features)))
         part = SetStack(X, M, [self.names[i] for i in kernels])
         part.ids = self.ids
@@ -59,7 +63,8 @@ class SetStack(Stack):
 
     def estimated(self) -> "SetStack":
         """Single precision pays among many features, and is enough if they are about centred."""
-        if len(self.X) < _SINGLE_FROM or (self.summary.mean > self.summary.variance).any():
+        is_centred = (self.summary.mean <= self.summary.variance).all()
+        if len(self.X) < _SINGLE_FROM or self._are_few or not is_centred:
             return self
         stack = _InSinglePrecision(self.X, self.members, self.names)
         vars(stack).update(vars(self))
@@ -76,8 +81,12 @@ class SetStack(Stack):
     def _weights(self, mu: Floats) -> Floats:
         """μM. Baselines ask for each set alone, which must not cost a pass over all."""
         if len(used := np.flatnonzero(mu)) != 1:
-            return mu @ self.members
+            return self._transposed @ mu
         return mu[used] * np.bincount(self._features(used[0]), minlength=len(self.X))
+
+    @cached_property
+    def _transposed(self) -> csc_array:
+        return self.members.T
 
     @cached_property
     def summary(self) -> Summary:
@@ -94,20 +103,19 @@ class SetStack(Stack):
     def add_products(self, kernels: Indices, rows: Indices, D: Floats, out: Floats) -> None:
         B = np.zeros((len(D), self.size))
         B[:, rows] = D
-        M = self.members[kernels]
-        features = np.flatnonzero(np.bincount(M.indices))
-        few = 4 * len(features) < len(self.X)
-        loadings = np.zeros((len(self.X), len(B)))
-        loadings[features] = self.X[features] @ B.T if few else (self.X @ B.T)[features]
 
         def work(part: slice) -> None:
-            own = M[part].tocsc()  # so each feature is read once, for all its sets
-            counts = np.diff(own.indptr)
-            for t, loading in enumerate(loadings.T):
-                own.data = np.repeat(loading, counts)
-                out[kernels[part], t] += own @ self.X
+            wanted = np.zeros(len(self), bool)
+            wanted[kernels[part]] = True
+            set_loops.add_products(self.X, *self._owners, wanted, B, out)
 
-        in_parallel(work, len(kernels), M.nnz * B.size)
+        in_parallel(work, len(kernels), self.members.nnz * len(kernels) / len(self) * B.size)
+
+    @cached_property
+    def _owners(self) -> tuple[Indices, Indices]:
+        """The sets of each feature in turn, after where those of each start."""
+        M = self.members.tocsc()
+        return M.indptr.astype(np.intp), M.indices.astype(np.intp)
 
     def combine(self, mu: Floats, reuse: Combination | None = None) -> Combination:
         kind = _Held if self.size <= _MOST_HELD else _Weighted
@@ -116,11 +124,35 @@ class SetStack(Stack):
     def matrix(self, mu: Floats) -> Floats:
         return _Weighted(self.X, self._weights(mu)).block(np.arange(self.size))
 
+    @property
+    def _are_few(self) -> bool:
+        """Whether a pass over the sets' matrices costs less than a matrix product with X."""
+        m = len(self)
+        return _FEATURES_PER_SET * m <= len(self.X) and m * self.size**2 <= _MOST_STORED
+
+    @cached_property
+    def _stored(self) -> StoredStack:
+        """For the search of a likelihood, which reads all of every kernel at each step."""
+        matrices = np.empty((len(self), self.size, self.size))
+
+        def work(part: slice) -> None:
+            for i in range(len(self))[part]:
+                Z = self.factor(i)
+                np.matmul(Z, Z.T, out=matrices[i])
+
+        in_parallel(work, len(self), self.members.nnz * self.size**2 / 50)
+        return StoredStack(matrices, self.names)
+
+    def triangle(self, mu: Floats) -> Floats:
+        return self._stored.triangle(mu) if self._are_few else self.matrix(mu)
+
     def overlaps(self, M: Floats) -> Floats:
         return self._forms(len(M), lambda Z: Z @ M)
 
     def overlaps_and_products(self, upper: Floats, B: Floats) -> tuple[Floats, Floats]:
         """xᵀPx is 2xᵀUx, where U is P's triangle with half of its diagonal."""
+        if self._are_few:
+            return self._stored.overlaps_and_products(upper, B)
         U = np.array(upper, order="F")
         np.fill_diagonal(U, U.diagonal() / 2)
         if U.dtype == float:
