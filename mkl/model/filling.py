@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Protocol, Self
 import numpy as np
 
 from mkl.arrays import Array, Floats, Indices
+from mkl.bands import even_slices
 from mkl.data import Dataset, Table
 from mkl.data.absence import presence, require_some_sample
 from mkl.data.joining import blaming
@@ -146,12 +147,19 @@ class Filling:
     def _spaces(self) -> dict[int, "_Space"]:
         return {}  # by view, each made when it is first needed
 
+    @cached_property
+    def _kernels(self) -> Floats:
+        """Those of `_spaces` among the pool, with zeros for samples that are not their donors."""
+        return np.zeros((self.present.shape[1], len(self._pool), len(self._pool)))
+
     def _space(self, view: int) -> "_Space":
         if view not in self._spaces:
             donors = self._donors[view]
             places = np.searchsorted(self._pool, donors)
             K = self._own_similarities(view)(donors)
-            self._spaces[view] = _Space.of(K, places, len(self._pool))
+            space = _Space.of(K, places)
+            self._kernels[view][np.ix_(places, places)] = space.centred(K)
+            self._spaces[view] = space
         return self._spaces[view]
 
     @cached_property
@@ -181,20 +189,24 @@ class Filling:
         for view in np.flatnonzero(present[band].any(axis=0)).tolist():
             has, space = np.flatnonzero(present[band, view]), self._space(view)
             across[np.ix_(has, space.places)] += space.centred(similar[view](band[has]))
+        places = {view: np.searchsorted(self._pool, self._donors[view]) for view in views}
+        keys = {view: own.tobytes() for view, own in places.items()}
         patterns, which = np.unique(present[band], axis=0, return_inverse=True)
-        for number, pattern in enumerate(patterns):
-            members, count = np.flatnonzero(which.ravel() == number), max(pattern.sum(), 1)
-            K = np.zeros((len(self._pool),) * 2)
-            for view in np.flatnonzero(pattern).tolist():
-                K += self._space(view).kernel
-            alike = defaultdict(list)
+        for number, (pattern, K) in enumerate(zip(patterns, self._sums(patterns), strict=True)):
+            members, alike = np.flatnonzero(which.ravel() == number), defaultdict(list)
             for view in (view for view in views if not pattern[view]):
-                alike[self._donors[view].tobytes()].append(view)
+                alike[keys[view]].append(view)
             for same in alike.values():
-                places = np.searchsorted(self._pool, self._donors[same[0]])
-                among = K.take(places, axis=0).take(places, axis=1)
-                weights = _ridge(among, across[np.ix_(members, places)], _RIDGE * count)
+                weights = _ridge(K, across[members], places[same[0]])
                 yield from ((view, band[members], weights) for view in same)
+
+    def _sums(self, patterns: Array) -> Iterator[Floats]:
+        """For each pattern, the sum of its views' kernels and ridges. One pass makes several."""
+        for part in even_slices(len(patterns), max(len(self._kernels) // 2, 1)):
+            has = patterns[part].astype(float)
+            for K, count in zip(np.tensordot(has, self._kernels, 1), has.sum(axis=1), strict=True):
+                K.flat[:: len(K) + 1] += _RIDGE * max(count, 1)
+                yield K
 
     def _completed(
         self, data: Dataset, columns: Indices, training: bool, draw: float | None = None
@@ -279,28 +291,26 @@ class _Space:
     places: Indices  # of the donors in the pool
     means: Floats
     scale: float
-    kernel: Floats  # among the pool, with zeros for the samples that are not its donors
 
     @classmethod
-    def of(cls, K: Floats, places: Indices, size: int) -> Self:
+    def of(cls, K: Floats, places: Indices) -> Self:
         means = K.mean(axis=0)
         variance = K.diagonal().mean() - means.mean()
         scale = 1 / variance if variance > 1e-12 * np.abs(K.diagonal()).mean() else 0.0
-        space = cls(places, means, scale, np.zeros((size, size)))
-        space.kernel[np.ix_(places, places)] = space.centred(K)
-        return space
+        return cls(places, means, scale)
 
     def centred(self, rows: Floats) -> Floats:
         rows = rows - self.means
         return (rows - rows.mean(axis=1, keepdims=True)) * self.scale
 
 
-def _ridge(K: Floats, across: Floats, ridge: float) -> Floats:
-    """The weights of kernel ridge regression with an intercept. Each row adds up to 1."""
-    K.flat[:: len(K) + 1] += ridge
-    solved = factorise(K).solve(np.vstack([across, np.ones(len(K))]))
+def _ridge(K: Floats, across: Floats, places: Indices) -> Floats:
+    """The weights on some places of a regression with an intercept. Each row adds up to 1."""
+    wanted = np.ones((len(across) + 1, len(places)))
+    wanted[:-1] = across.take(places, axis=1)
+    solved = factorise(K.take(places, axis=0).take(places, axis=1)).solve(wanted)
     weights, level = solved[:-1], solved[-1]
-    return weights + np.outer(1 - weights.sum(axis=1), level / level.sum())
+    return weights + (1 - weights.sum(axis=1, keepdims=True)) / level.sum() * level
 
 
 def _of_table(own: "TableDonors", table: Table) -> _Similar:
