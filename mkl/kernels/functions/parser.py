@@ -151,6 +151,8 @@ def _arguments(kernel: Kernel) -> str:
 
 
 def _text(value: Any) -> str:
+    if type(value) in (float, int, str):  # first, as a list may hold one for each column
+        return repr(value)
     if isinstance(value, Kernel):
         return f"{value.keyword}({_arguments(value)})"
     if sparse.issparse(value):

@@ -83,9 +83,6 @@ class SparseRows:
     def var(self, axis: int) -> Floats:
         return self._beside(self.dense.var(axis=0), column_moments(self.rest.tocsc())[1])
 
-    def std(self, axis: int) -> Floats:
-        return np.sqrt(self.var(axis))
-
     def min(self, axis: int) -> Floats:
         return self._beside(self.dense.min(axis=0), self.rest.min(axis=0).toarray() + self.offset)
 

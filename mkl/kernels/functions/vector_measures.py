@@ -46,9 +46,20 @@ class Numbers:
         return X
 
 
+def _bands(rows: int, columns: int) -> list[slice]:
+    return even_slices(columns, max(_BAND // max(rows, 1), _LEAST_BAND))
+
+
+def column_variances(X: Code) -> Floats:
+    """Those of a code, without a copy of it all."""
+    if isinstance(X, SparseRows):
+        return X.var(axis=0)
+    return np.concatenate([X[:, band].var(axis=0) for band in _bands(*X.shape)])
+
+
 def by_bands(table: Table, columns: Columns, work: Callable[[slice, Floats], T]) -> list[T]:
     """`work` on each band of these columns and its numbers, which stay in cache, on all cores."""
-    bands = even_slices(len(columns), max(_BAND // max(len(table), 1), _LEAST_BAND))
+    bands = _bands(len(table), len(columns))
     parts = in_parallel(
         lambda part: [work(band, table.numbers(columns[band])) for band in bands[part]],
         len(bands),
@@ -141,11 +152,14 @@ def mean_distance(training: Training, measure: ColumnSum) -> float:
     X: Code = measure.encode(training.table)
     n = len(X)
     if measure.kind == loops.SQUARED:
-        mean = 2 * X.var(axis=0).sum()
+        mean = 2 * column_variances(X).sum()
     elif measure.kind == loops.ABSOLUTE:
         X, mean = (X.dense, X.mean_absolute_distance()) if isinstance(X, SparseRows) else (X, 0.0)
         # The row of rank i is the larger in i pairs, and the smaller in n - 1 - i.
-        mean += 2 * (2 * np.arange(n) - n + 1) @ np.sort(X - X[0], axis=0).sum(axis=1) / n**2
+        for band in _bands(*X.shape):
+            ordered = np.subtract(X[:, band].T, X[:1, band].T, order="C")
+            ordered.sort()
+            mean += 2 * (2 * np.arange(n) - n + 1) @ ordered.sum(axis=0) / n**2
     else:
         sample = X[np.linspace(0, n - 1, min(n, _SAMPLE), dtype=int)]
         mean = measure.pairs(sample, measure.panel(sample)).mean()

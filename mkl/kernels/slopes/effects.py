@@ -21,6 +21,7 @@ from mkl.kernels.functions.base import Code, Measure
 from mkl.kernels.functions.categories import Categories
 from mkl.kernels.functions.rows import Rows
 from mkl.kernels.functions.string_measures import feature_of
+from mkl.kernels.functions.vector_measures import column_variances
 from mkl.kernels.slopes.expansions import Expansion, Mapped
 
 Part: TypeAlias = Expansion | Mapped
@@ -28,7 +29,8 @@ Part: TypeAlias = Expansion | Mapped
 _MOST_POINTS, _LEAST_POINTS = 200, 16  # samples at which effects are taken
 _GRADIENTS = 600  # of all outputs together
 _SWAPS = 1000  # of all columns together
-_NUMBERS = 1 << 22  # effects or kernel values held at a time
+_EFFECTS, _VALUES = 1 << 19, 1 << 22  # effects that stay in cache, and kernel values held at a time
+_DENSE_ROWS, _SPARSE_ROWS = 48, 8  # of gradients, which are worth a pass over the table
 _FEW_COLUMNS, _FEW_LEVELS = 10, 5
 _ONE_WAY = 0.5  # |Σ effect| / Σ |effect| when three quarters of the effect go one way
 
@@ -44,19 +46,21 @@ def column_effects(
     shape = outputs, table.header.count
     steady, unordered, varying = np.zeros(shape), np.zeros(shape), list["_Sloped | _Swapped"]()
     order = np.random.default_rng(0).permutation(fitted)
+    shared = dict[int, _Columns]()  # several measures may read one code
     for part in parts:
         columns, code = _columns_of(part.measure, table), _code_of(part, table, rows)
+        encoded = shared.setdefault(id(code), _Columns(code, fitted))
         if isinstance(part, Expansion) and part.is_linear:
-            steady[:, _as_index(columns)] += part.weights * _Columns(code, fitted).deviation
+            steady[:, _as_index(columns)] += part.weights * encoded.deviation
         elif isinstance(part, Expansion) and (categories := _categories(part.measure)):
             unordered[:, _as_index(columns)] += _among_levels(part, categories, table.take(fitted))
         elif part.is_smooth:
-            varying.append(_Sloped(part, columns, _Columns(code, fitted), order))
+            varying.append(_Sloped(part, columns, encoded, order))
         else:
             varying.append(_Swapped(part, table, code, order))
     count = min(_points(parts, table, outputs), len(order)) if varying else 1
     total, size, square = np.zeros((3, *shape))
-    for band in even_slices(count, max(_NUMBERS // (outputs * max(shape[1], len(rows))), 1)):
+    for band in even_slices(count, _band(table, outputs)):
         effects = np.repeat(steady[:, None], band.stop - band.start, axis=1)
         for one in varying:
             effects[:, :, one.columns] += one.effects(band)
@@ -96,6 +100,13 @@ def _points(parts: Sequence[Part], table: Table, outputs: int) -> int:
     return int(np.clip(affordable, _LEAST_POINTS, _MOST_POINTS))
 
 
+def _band(table: Table, outputs: int) -> int:
+    """How many samples have their effects taken together."""
+    least = _DENSE_ROWS if table.sparse is None else _SPARSE_ROWS
+    rows = min(max(_EFFECTS // table.header.count, least), _VALUES // len(table))
+    return max(rows // outputs, 1)
+
+
 def _as_index(columns: Columns) -> slice | Indices:
     """A slice if the columns are a run, since that is added to without a copy."""
     places = np.array(columns)
@@ -110,7 +121,7 @@ class _Columns:
 
     @cached_property
     def deviation(self) -> Floats:
-        return self._training().std(axis=0)
+        return np.sqrt(column_variances(self._training()))
 
     def inward(self, A: Floats) -> Floats:
         """1 at a column's least value, −1 at its greatest, and else 0."""
