@@ -93,6 +93,14 @@ def auc(target: Target, scores: Floats) -> float:
     return float(np.mean(areas)) if areas else np.nan
 
 
+def roc_curve(inside: Array, score: Floats) -> tuple[Floats, Floats]:
+    """The false and the true positive rates. scikit-learn takes a second to load."""
+    thresholds = np.append(np.inf, np.unique(score)[::-1])
+    sides = np.sort(score[~inside]), np.sort(score[inside])
+    false, true = ((len(own) - own.searchsorted(thresholds)) / len(own) for own in sides)
+    return false, true
+
+
 def _hits(target: Target, predicted: Array) -> dict[str, Influenced]:
     known = target.known.T
     right = (predicted == observed(target)) & known

@@ -13,6 +13,7 @@ from sklearn.svm import SVC
 
 import mkl
 from mkl.data import Target
+from mkl.evaluation.metrics import roc_curve
 from mkl.evaluation.planning import Design, Plan
 from mkl.evaluation.splits import permutation
 from mkl.kernels import Gaussian, Linear
@@ -216,3 +217,10 @@ def test_permutations_respect_groups(seed):
 def test_mistakes_are_named(problem, options, message):
     with pytest.raises(mkl.InputError, match=message):
         mkl.evaluate(*problem, **options)
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 5)), max_size=12))
+def test_the_roc_curve_is_scikit_learns(pairs):
+    inside, score = map(np.array, zip((True, 2), (False, 3), *pairs, strict=True))
+    expected = metrics.roc_curve(inside, score, drop_intermediate=False)[:2]
+    np.testing.assert_allclose(roc_curve(inside, score), expected, atol=1e-15)

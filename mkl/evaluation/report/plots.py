@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from sklearn.metrics import roc_curve
 
 from mkl.arrays import Floats
 from mkl.data import Target
@@ -175,7 +174,7 @@ def roc(found: Results, ax: Axes | None = None) -> Axes:
     ax, grid = _axes(ax), np.linspace(0, 1, 201)
     for rank, (method, own) in enumerate(found.scores.items()):
         curves = [
-            np.interp(grid, *roc_curve(inside, score)[:2])
+            np.interp(grid, *metrics.roc_curve(inside, score))
             for split, outcome in zip(found.splits, found.outcomes, strict=True)
             for inside, score in metrics.contrasts(
                 found.target.take(split.test), outcome.methods[method].scores
