@@ -1,4 +1,4 @@
-"""A symmetric matrix in an eighth of its memory, for many products that need only seven digits.
+"""A symmetric matrix in a quarter of its memory, for many products that need only seven digits.
 
 It is kept as U with K = U + Uᵀ, in single precision. Rows go in fours, each from the column at
 which its four begins.
