@@ -11,6 +11,7 @@ proximal term holds Î² near a centre, which smooths J. The centre then follows Î
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import count
 from typing import Generic
 
 import numpy as np
@@ -27,7 +28,7 @@ from mkl.numerics.hessian import Hessian, scaled
 from mkl.weights.base import FeasibleSet
 
 _FINEST = 1e-14
-_STEPS_UNCHECKED = 4  # in a working set of kernels, before the others are looked at again
+_STEPS_UNCHECKED = 9  # for which kernels may lag, on the word of their estimates
 _LARGE = 1e6  # numbers in a stack whose products cost more than guessing them
 _EARLY_PROOFS = 2
 _NEAR = 0.3  # the gap from which steps are short enough for a model of the kinks
@@ -76,41 +77,38 @@ class OuterLoop(ABC, Generic[S]):
 
     def run(self, point: Point[S]) -> Iterator[Bracket]:
         """Yield the best bracket so far, before each step."""
-        feasible, best = self._feasible, None
+        feasible, products, best = self._feasible, self._products, None
         # Among very many samples, a first step that overshoots takes long to undo.
         caution = 500 if self._space.stack.size > point.inner.K.largest_block else 100
         damping = caution * self._accuracy**1.5  # a start near the optimum needs little
         point.drift = 100 * self._accuracy * abs(point.value) / (np.abs(point.beta).sum() or 1.0)
         stepper = Stepper(feasible, self._evaluate, self._deadline, damping)
         floor = self._negligible(point)
-        among, enough, unchecked = np.arange(0), np.inf, 0
-        while True:
+        for step in count():
             penalty = feasible.penalty(point.w)
             primal, dual = self._values(point)
             upper, dual = primal.value + penalty, dual + penalty
-            if best and (early := self._early_bound(point, upper, floor)):
+            guess = products.estimate(point.beta)
+            if best and (early := self._early_bound(point, guess, upper, floor)):
                 best = best.joined(Bracket(point.w, point.inner.K, primal, upper, early, floor))
                 if best.gap <= self._tol:
                     yield best
-            if unchecked:
-                u, lower = self._gradient(point, among)
-                unchecked = unchecked - 1 if relative_gap(dual, lower.value, floor) > enough else 0
-            if not unchecked:
+            among = feasible.candidates(point.w, guess)
+            u, lower = self._gradient(point, among if step % _STEPS_UNCHECKED else None)
+            if not products.is_whole and relative_gap(dual, lower.value, floor) <= self._tol:
                 u, lower = self._gradient(point)
+            if products.is_whole and len(among) < feasible.size:
                 among = feasible.candidates(point.w, u)
-                enough = max(0.02 * relative_gap(dual, lower.value, floor), self._tol)
-            # While other kernels lag, the lower bound holds for the working set alone.
-            proven = replace(lower, value=-np.inf) if unchecked else lower
+            # While some kernels lag, the lower bound is only a guess.
+            proven = lower if products.is_whole else replace(lower, value=-np.inf)
             here = Bracket(point.w, point.inner.K, primal, upper, proven, floor)
             best = here if best is None else best.joined(here)
             yield best
-            if not unchecked and len(among) < feasible.size:
-                unchecked = _STEPS_UNCHECKED
             outer_gap = relative_gap(dual, lower.value, floor)
             if self._refine(point, stepper, relative_gap(upper, dual, floor), outer_gap, best):
                 point = self._step(point, stepper, u, among, outer_gap)
 
-    def _early_bound(self, point: Point[S], upper: float, floor: float) -> Dual | None:
+    def _early_bound(self, point: Point[S], u: Floats, upper: float, floor: float) -> Dual | None:
         """A proven bound, if it is likely to end the search, which then needs no gradient."""
         return None
 
@@ -208,11 +206,13 @@ class Descent(OuterLoop[Inner]):
         gain = sum(map(Task.gain, self._stated, point.beta))
         return dual_of(gain, self._feasible, point.w, point.beta, u)
 
-    def _early_bound(self, point: Point[Inner], upper: float, floor: float) -> Dual | None:
+    def _early_bound(
+        self, point: Point[Inner], u: Floats, upper: float, floor: float
+    ) -> Dual | None:
         """Of the second-order part of u, only the weighted sum is known. Take it as uneven."""
         if not (self._prove and self._proofs_left):
             return None
-        w, u = point.w, self._products.extrapolated(point.beta)
+        w, u = point.w, u.copy()
         whole = float(np.vdot(point.beta, point.f)) / 2
         if not u @ w > 0:
             return None

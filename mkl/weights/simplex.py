@@ -1,5 +1,6 @@
 """The set w ≥ 0, 1ᵀw = 1."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -34,8 +35,8 @@ class Simplex(FeasibleSet):
 
     def candidates(self, w: Floats, u: Floats) -> Indices:
         """The kernels with weight, and the most promising others."""
-        count = 3 * np.count_nonzero(w) // 2 + 8 + self.size // 50
-        if count >= 0.7 * self.size:
+        count = 4 * np.count_nonzero(w) // 3 + 2 + math.isqrt(self.size)
+        if count >= 0.9 * self.size:
             return np.arange(self.size)
         return np.sort(np.argpartition(np.where(w > 0, -np.inf, -u), count)[:count])
 
