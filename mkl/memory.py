@@ -5,7 +5,7 @@ import psutil
 from mkl import cgroups
 from mkl.errors import InputError
 
-_UNCHECKED_BYTES = 1e7  # asking the system would cost more than filling this much
+_UNCHECKED_BYTES = 5e7  # asking the system takes about as long as filling this much
 
 
 def available_bytes() -> int:

@@ -84,6 +84,8 @@ class Solving:
             if machine and part.goal.shares_optimum(before.goal, machine):
                 return found
         solution = self._ready(index, part, earlier).solve(part, self._tol, self._left(began))
+        # A kernel for each class would take much memory.
+        self._starts[index].reached = None if self._per_class else solution.evidence
         if not self._proves and (trusted := taken_on_trust(part, solution)):
             self._trusted[index] = part, trusted
             return trusted

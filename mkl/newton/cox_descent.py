@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mkl.arrays import Floats, Indices
+from mkl.kernels.stacks.base import Combination
 from mkl.newton.bounds import Bracket, Dual, Primal, dual_of
 from mkl.newton.cox_inner import CoxInner, CoxTask
 from mkl.newton.descent import OuterLoop
@@ -31,10 +32,12 @@ class CoxDescent(OuterLoop[CoxInner]):
         super().__init__(feasible, tol, deadline, products or Products(feasible.space, 1))
         self._task = task
 
-    def begin(self, w: Floats, accuracy: float = 1e-2) -> Point[CoxInner]:
+    def begin(
+        self, w: Floats, accuracy: float = 1e-2, K: Combination | None = None
+    ) -> Point[CoxInner]:
         products, mu, self._accuracy = self._products, self._space.mu(w), accuracy
         products.update(products.beta)  # so that no kernel lags
-        inner = CoxInner(self._task, self._space.stack.combine(mu), self._deadline)
+        inner = CoxInner(self._task, K or self._space.stack.combine(mu), self._deadline)
         beta, f = products.beta, products.scores(mu)
         if np.delete(beta, self._task.loss.rows).any():  # that of a fit to other samples
             beta, f = 0 * beta, 0 * f

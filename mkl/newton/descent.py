@@ -17,6 +17,7 @@ from typing import Generic
 import numpy as np
 
 from mkl.arrays import Floats, Indices
+from mkl.kernels.stacks.base import Combination
 from mkl.newton.bounds import Bracket, Dual, Primal, dual_of, primal_of, relative_gap
 from mkl.newton.curvature import curvature, fading
 from mkl.newton.inner import Inner, infinite_beyond
@@ -48,8 +49,10 @@ class OuterLoop(ABC, Generic[S]):
         self._nearly_done = False  # whether the next step is likely to be the last
 
     @abstractmethod
-    def begin(self, w: Floats, accuracy: float = 1e-2) -> Point[S] | None:
-        """Solve the inner problem at w, or return None if J is infinite there."""
+    def begin(
+        self, w: Floats, accuracy: float = 1e-2, K: Combination | None = None
+    ) -> Point[S] | None:
+        """Solve the inner problem at w, or return None if J is infinite there. K is K(w)."""
 
     @abstractmethod
     def _negligible(self, point: Point[S]) -> float:
@@ -184,14 +187,16 @@ class Descent(OuterLoop[Inner]):
         self._last_inner_gap = np.inf
         self._sees_kinks = False  # whether the last model did
 
-    def begin(self, w: Floats, accuracy: float = 1e-2) -> Point[Inner] | None:
+    def begin(
+        self, w: Floats, accuracy: float = 1e-2, K: Combination | None = None
+    ) -> Point[Inner] | None:
         """Solve the inner problem at w, or return None if there is no hard margin there.
 
         Ask for more `accuracy` where w is thought to be near the optimum.
         """
         stack, mu = self._space.stack, self._space.mu(w)
         self._accuracy = accuracy
-        inner = Inner(stack.combine(mu), self._deadline)
+        inner = Inner(K or stack.combine(mu), self._deadline)
         point = Point(w, inner, *self._first_beta(mu, inner))
         ceiling = infinite_beyond(self._tasks, float(np.abs(mu) @ stack.summary.variance))
         return point if self._solve(point, ceiling).value <= ceiling else None

@@ -64,6 +64,7 @@ class Start:
     mu: Floats | None = None
     beta: Floats | None = None
     products: Products | None = None
+    reached: Evidence | None = None  # by the last search there, whose kernel is then at hand
     proves: bool = True  # False if an estimate of the gap will do
 
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from cvxpy import Expression
 
 _WITNESS_STEPS = 100
+_WARM = 3e-4  # the first accuracy, where the weights are thought to be near the optimum
 
 
 class TrainingObjective(Goal, Generic[S]):
@@ -54,7 +55,7 @@ class TrainingObjective(Goal, Generic[S]):
                 start.products.update(start.beta)
         descent = self._descent(tol, deadline, start.products)
         descent.proves = start.proves
-        return enumerate(map(self._evidence, descent.run(self._first_point(descent, start.mu))))
+        return enumerate(map(self._evidence, descent.run(self._first_point(descent, start))))
 
     def evaluate(self, w: Floats, tol: float, deadline: float) -> Evidence:
         """Train the machine at w. Any β gives a bound, so Newton steps look for a better one."""
@@ -72,16 +73,16 @@ class TrainingObjective(Goal, Generic[S]):
 
     def require_solvable(self) -> None:
         super().require_solvable()
-        self._first_point(self._descent(1.0, np.inf), None)
+        self._first_point(self._descent(1.0, np.inf), Start())
 
-    def _first_point(self, descent: OuterLoop[S], mu: Floats | None) -> Point[S]:
+    def _first_point(self, descent: OuterLoop[S], start: Start) -> Point[S]:
         """If any weights separate the classes, uniform ones do: they span the widest range."""
-        feasible = self.feasible
-        if mu is not None:
-            point = descent.begin(feasible.make_feasible(feasible.space.w(mu)), 3e-4)
-            if point:
-                return point
-        if point := descent.begin(feasible.start()):
+        feasible, point = self.feasible, None
+        if start.reached:
+            point = descent.begin(start.reached.w, _WARM, start.reached.kernel)
+        elif start.mu is not None:
+            point = descent.begin(feasible.make_feasible(feasible.space.w(start.mu)), _WARM)
+        if point := point or descent.begin(feasible.start()):
             return point
         super().require_solvable()
         raise inseparable()
