@@ -8,6 +8,7 @@ Where K(μ) has low rank, β is not unique and J has kinks. When steps fail for 
 proximal term holds β near a centre, which smooths J. The centre then follows β until it settles.
 """
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -32,7 +33,7 @@ _FINEST = 1e-14
 _STEPS_UNCHECKED = 9  # for which kernels may lag, on the word of their estimates
 _LARGE = 1e6  # numbers in a stack whose products cost more than guessing them
 _EARLY_PROOFS = 2
-_NEAR = 0.3  # the gap from which steps are short enough for a model of the kinks
+_NEAR = 1.0  # the gap below which steps are short enough for a model of the kinks
 _STUCK = 100.0  # the damping at which J is still too kinked
 
 
@@ -97,7 +98,8 @@ class OuterLoop(ABC, Generic[S]):
                 if best.gap <= self._tol:
                     yield best
             among = feasible.candidates(point.w, guess)
-            u, lower = self._gradient(point, among if step % _STEPS_UNCHECKED else None)
+            may_lag = step % _STEPS_UNCHECKED and time.monotonic() < self._deadline
+            u, lower = self._gradient(point, among if may_lag else None)
             if not products.is_whole and relative_gap(dual, lower.value, floor) <= self._tol:
                 u, lower = self._gradient(point)
             if products.is_whole and len(among) < feasible.size:

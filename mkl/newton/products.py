@@ -3,17 +3,18 @@
 import numpy as np
 
 from mkl.arrays import Floats, Indices
+from mkl.kernels.stacks.held_rows import gathered
 from mkl.weights.base import Coordinates
 
 
 class Products:
-    """Kernels that no step has needed may lag behind, at the β of the last full update."""
+    """A kernel that a step does not need lags behind, at the β of its own last update."""
 
     def __init__(self, space: Coordinates, tasks: int) -> None:
         self._space = space
         self._Q = np.zeros((len(space.stack), tasks, space.stack.size))
-        self.beta = self._earlier = np.zeros(self._Q.shape[1:])
-        self._lags = np.zeros(len(space.live), bool)
+        self.beta = np.zeros(self._Q.shape[1:])
+        self._groups = [(np.arange(len(space.live)), self.beta)]  # live kernels, and their β
         self._u = np.zeros(len(space.live))  # at each kernel's own β
 
     def among(self, kernels: Indices, space: Coordinates) -> "Products":
@@ -26,28 +27,28 @@ class Products:
     @property
     def is_whole(self) -> bool:
         """Whether no kernel lags."""
-        return not self._lags.any()
+        return len(self._groups) == 1
 
     def update(self, beta: Floats, only: Indices | None = None) -> Floats:
         """Move to β, and return u_i = ½ Σ_t β_tᵀK_iβ_t / r_i for the live kernels.
 
-        With `only`, the others may lag, and then get the u_i of `estimate`.
+        With `only`, the others lag, and get the u_i of `estimate`.
         """
-        live, lags = self._space.live, np.full(len(self._lags), only is not None)
-        if only is not None:
-            lags[only] = False
-        if self.is_whole:
-            self._earlier, self._lags = self.beta, lags
-        self._add(live[~self._lags], beta - self.beta)
-        if len(joining := live[self._lags & ~lags]):
-            self._add(joining, beta - self._earlier)
-        self.beta, self._lags = beta.copy(), self._lags & lags
+        wanted, lagging = np.zeros(len(self._u), bool), []
+        wanted[slice(None) if only is None else only] = True
+        for kernels, earlier in self._groups:
+            moving = wanted[kernels]
+            self._add(kernels[moving], beta - earlier)
+            if not moving.all():
+                lagging.append((kernels[~moving], earlier))
+        self.beta = beta.copy()
+        self._groups = [(wanted.nonzero()[0], self.beta), *lagging]
         overlaps = self._overlaps(beta)
-        np.copyto(self._u, overlaps, where=~self._lags)
-        return overlaps if self.is_whole else self._least(overlaps)
+        np.copyto(self._u, overlaps, where=wanted)
+        return self._least(overlaps) if lagging else overlaps
 
     def estimate(self, beta: Floats) -> Floats:
-        """At most what `update` would return, and right to first order. It reads no kernel."""
+        """At most the true u, and right to first order. It reads no kernel."""
         return self._least(self._overlaps(beta))
 
     def _overlaps(self, beta: Floats) -> Floats:
@@ -56,13 +57,13 @@ class Products:
 
     def _least(self, overlaps: Floats) -> Floats:
         """By the Cauchy-Schwarz inequality."""
-        return overlaps * np.divide(
-            overlaps, self._u, out=np.ones(len(overlaps)), where=self._u > 0
-        )
+        growth = np.divide(overlaps, self._u, out=np.ones(len(overlaps)), where=self._u > 0)
+        return overlaps * growth
 
     def _add(self, kernels: Indices, change: Floats) -> None:
-        if len(rows := np.nonzero(change.any(axis=0))[0]):
-            self._space.stack.add_products(kernels, rows, change.take(rows, axis=1), self._Q)
+        if len(kernels) and len(rows := np.nonzero(change.any(axis=0))[0]):
+            space = self._space
+            space.stack.add_products(space.live[kernels], rows, change.take(rows, axis=1), self._Q)
 
     def rescale(self, factors: Floats) -> None:
         """Multiply each task's β by its factor. No kernel may lag."""
@@ -76,4 +77,7 @@ class Products:
 
     def at(self, among: Indices, task: int | Indices, rows: Indices) -> Floats:
         """(K_i β_task)[rows] / r_i for the live kernels `among`."""
-        return self._Q[self._space.live[among, None], task, rows] / self._space.r[among, None]
+        space, flat = self._space, self._Q.reshape(len(self._Q), -1)
+        found = gathered(flat, space.live[among], task * space.stack.size + rows)
+        found /= space.r[among, None]
+        return found
