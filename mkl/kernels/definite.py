@@ -27,30 +27,31 @@ def resolution(K: Array) -> float:
     if K.dtype.kind != "f" or not len(sample):
         return 0.0
     largest = float(np.abs(sample).max())
-    unit = sample / 2.0 ** np.ceil(np.log2(largest))
-    steps = [
-        float(np.finfo(kind).eps) * largest
-        for kind in (np.float16, np.float32, np.float64)
-        if np.array_equal(unit.astype(kind), unit)
-    ]
-    if np.array_equal(np.round(unit * 256), unit * 256):  # small whole numbers fit any type
-        steps = steps[-1:]
-    steps.append(float(np.finfo(K.dtype).eps) * largest)
+    unit, eps = sample / 2.0 ** np.ceil(np.log2(largest)), float(np.finfo(K.dtype).eps)
+    steps = [max(eps, float(np.finfo(float).eps)) * largest]
+    # Small whole numbers fit any type.
+    if (unit.astype(np.float32) == unit).all() and (np.round(unit * 256) != unit * 256).any():
+        kind = np.float16 if (unit.astype(np.float16) == unit).all() else np.float32
+        steps.append(float(np.finfo(kind).eps) * largest)
     # Text files keep a fixed number of decimals, or of significant digits.
-    decade = 10.0 ** np.floor(np.log10(np.abs(sample)) + 1e-7)
-    slack = max(4 * float(np.finfo(K.dtype).eps), 1e-14)
+    slack = max(4 * eps, 1e-14)
 
-    def is_rounded(digits: int) -> bool:
-        scaled = sample / decade * 10.0**digits
-        return bool(np.all(np.abs(scaled - np.round(scaled)) <= slack * np.abs(scaled)))
+    def is_rounded(digits: int, entries: Floats = sample) -> bool:
+        scaled = entries / _decades(entries) * 10.0**digits
+        return bool((np.abs(scaled - np.round(scaled)) <= slack * np.abs(scaled)).all())
 
-    if is_rounded(_MOST_DIGITS):
+    if is_rounded(_MOST_DIGITS, sample[:64]) and is_rounded(_MOST_DIGITS):  # most fail at once
+        decade = _decades(sample)
         grid = float(decade.max()) / 10.0 ** next(filter(is_rounded, range(_MOST_DIGITS + 1)))
         finer = decade < decade.max()  # a diagonal of exact ones has no digits to lose
         if finer.any() and np.all(np.abs(sample[~finer]) == decade.max()):
             grid /= 10
         steps.append(grid if grid <= _COARSEST * largest else 0.0)
     return max(steps)
+
+
+def _decades(entries: Floats) -> Floats:
+    return 10.0 ** np.floor(np.log10(np.abs(entries)) + 1e-7)
 
 
 def rounding_noise(K: Array) -> float:

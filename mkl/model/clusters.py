@@ -5,11 +5,13 @@ directions of the K standardised ones, it splits a large cluster where they are 
 the mixture, and the likelier result is kept. A shared covariance makes the boundaries linear.
 """
 
+from functools import cache
+
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import normalize
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from mkl.arrays import Floats, Indices
 from mkl.errors import InputError
@@ -32,7 +34,7 @@ def discriminants(coordinates: Floats, seed: int) -> Floats:
     coordinates = coordinates[np.lexsort(np.round(coordinates / spread, _DIGITS).T[::-1])]
     Z = coordinates / spread
     # Idle OpenMP threads spin, and their number would change the rounding.
-    with threadpool_limits(1, "openmp"):
+    with _openmp().limit(limits=1):
         starts = [
             KMeans(count, n_init=_STARTS, random_state=seed).fit_predict(points)
             for points in (coordinates[:, :-1] / spread[0], normalize(Z))
@@ -48,6 +50,12 @@ def discriminants(coordinates: Floats, seed: int) -> Floats:
     rules.append(_rule(_means(Z, starts[0]), np.diag((spread / spread[0]) ** 2), np.ones(count)))
     rule = max(rules, key=lambda rule: np.count_nonzero(_sizes(rule, Z)))
     return rule[np.argsort(-_sizes(rule, Z), kind="stable")] / np.append(spread, 1)
+
+
+@cache
+def _openmp() -> ThreadpoolController:
+    """Finding scikit-learn's library takes as long as a small k-means."""
+    return ThreadpoolController().select(user_api="openmp")
 
 
 def _mixture(Z: Floats, start: Indices) -> GaussianMixture:
