@@ -74,7 +74,7 @@ class Posterior:
         V, views, logs = np.diag(self._noise), self._views, self.by_view(x)
         parts = self._of_each(lambda v: _ViewPart(views[v], logs[v], len(views)))
         for part in parts:
-            part.add_to(V)
+            V += part.kernel
         value, slopes = _likelihood(V, self._Y)
         gradient = np.concatenate(self._of_each(lambda v: parts[v].gradient(slopes))) * self.units
         prior = self._precisions * x
@@ -91,7 +91,7 @@ class Posterior:
 
 
 class _ViewPart:
-    """The two kernels of one view."""
+    """The two kernels of one view, whose sum is `kernel`."""
 
     def __init__(self, Z: Array | SparseRows, logs: Floats, views: int) -> None:
         self._linear, size, self._gamma = (_START * np.exp(logs[:3]) / [views, views, 1]).tolist()
@@ -112,23 +112,20 @@ class _ViewPart:
         gaussian *= size
         products *= self._linear
         products += gaussian
-        self._gaussian, self._both = gaussian, products
-
-    def add_to(self, V: Array) -> None:
-        """It can be asked only once."""
-        V += self._both
-        del self._both
+        self._gaussian, self.kernel = gaussian, products
 
     def gradient(self, slopes: Array) -> Floats:
         """⟨slopes, ∂V⟩ for each logarithm. It can be asked only once."""
         A, weighted = self._A, self._gaussian
         weighted *= slopes
         sums = weighted.sum(axis=1)
-        linear = self._linear * _forms(slopes, A)
+        linear = np.vecdot(slopes, self.kernel).sum(dtype=float) - sums.sum(dtype=float)
+        weighted *= self._gamma
+        weighted += np.multiply(slopes, self._linear, out=self.kernel)
         squares = A.squares(sums) if isinstance(A, SparseRows) else sums @ (A * A)
-        gaussian = self._gamma * (_forms(weighted, A) - squares)
-        both = linear + gaussian
-        return np.r_[linear.sum(), sums.sum(), gaussian.sum(), both - self._shares * both.sum()]
+        both = _forms(weighted, A) - self._gamma * squares
+        total = both.sum(dtype=float)
+        return np.r_[linear, sums.sum(), total - linear, both - self._shares * total]
 
 
 def _forms(M: Array, A: Array | SparseRows) -> Array:

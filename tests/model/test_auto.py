@@ -51,7 +51,7 @@ def test_bad_relevances_are_refused(relevances):
 )
 def test_ranks_are_interpolated_as_numpy_does(knots, new):
     knots, found = np.sort(knots), new[:, None].copy()
-    interpolate_columns(found, knots[None], rankdata(knots)[None])
+    interpolate_columns(found, knots[None], rankdata(knots)[None], 0, 1)
     assert_allclose(found[:, 0], np.interp(new, knots, rankdata(knots)))
 
 

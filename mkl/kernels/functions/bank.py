@@ -1,8 +1,7 @@
 """A list of kernels, fitted to training rows, that computes their matrices."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+from collections.abc import Iterator, Mapping
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
@@ -14,7 +13,7 @@ from mkl.data.header import Header
 from mkl.data.table import Table
 from mkl.errors import InputError
 from mkl.kernels.functions import tiles
-from mkl.kernels.functions.base import Code, Kernel, Measure, Term, Training
+from mkl.kernels.functions.base import Kernel, Term, Training
 from mkl.kernels.functions.categories import new_categories, spelling_remarks
 from mkl.kernels.functions.custom import Called, Custom
 from mkl.kernels.functions.families import Default
@@ -23,7 +22,7 @@ from mkl.kernels.functions.parser import format_kernel, parse_kernel
 from mkl.kernels.functions.profile_loops import ADD, CONTRACT, POWER, WRITE
 from mkl.kernels.functions.rows import Rows
 from mkl.kernels.functions.sets import pooled
-from mkl.kernels.functions.vector_measures import Numbers, VectorMeasure
+from mkl.kernels.functions.vector_measures import code_of
 from mkl.kernels.specification import Kernels
 from mkl.memory import require_memory
 
@@ -90,10 +89,11 @@ class Bank(HoldsKernels):
         self
         """
         table = Table(X)
-        terms = list(_terms(self.kernels, Training(table, y)))
+        training = Training(table, y)
+        terms = list(_terms(self.kernels, training))
         if not terms:
             raise InputError("the list of kernels is empty; give at least one, or None")
-        self.rows_ = _encode(table, terms)
+        self.rows_ = _encode(training, terms)
         self.terms_ = terms
         self.names_ = _unique([term.name for term in terms])
         self.header_ = table.header
@@ -257,27 +257,21 @@ class Bank(HoldsKernels):
     def _rows(self, X: Container, terms: list[Term]) -> Rows:
         if X is None:
             return self.rows_
-        return X if isinstance(X, Rows) else _encode(Table(X, self.header_), terms)
+        if isinstance(X, Rows):
+            return X
+        return _encode(Training(Table(X, self.header_), None), terms)
 
 
-def _encode(table: Table, terms: list[Term]) -> Rows:
+def _encode(rows: Training, terms: list[Term]) -> Rows:
     measures = dict.fromkeys(term.measure.source for term in terms)
-    encoded = cache(lambda encode: encode(table))
-    codes = {measure: encoded(_encoder(measure)) for measure in measures}
+    codes = {measure: code_of(rows, measure) for measure in measures}
     for name, measure, profile in terms:
         if profile.kind == POWER:  # no entry exceeds the largest on the diagonal
             with np.errstate(over="ignore"):
                 largest = profile(measure.diagonal(codes[measure.source])).max()
             if not np.isfinite(largest):
                 raise InputError(f"kernel {name!r} overflows; standardize, or lower its degree")
-    return Rows(codes, len(table), table.ids)
-
-
-def _encoder(measure: Measure) -> Callable[[Table], Code]:
-    """The measures on one encoding of numbers share their code."""
-    encoder = getattr(measure, "encoder", None)
-    is_plain = isinstance(encoder, Numbers) and type(measure).encode is VectorMeasure.encode
-    return encoder if encoder and is_plain else measure.encode
+    return Rows(codes, len(rows.table), rows.table.ids)
 
 
 def _allocate(m: int, n: int, width: int) -> Floats:

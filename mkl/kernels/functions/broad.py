@@ -1,6 +1,7 @@
 """The kernels that `criterion="auto"` weighs, with a relevance for each numeric column."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from scipy.stats import rankdata
@@ -24,7 +25,9 @@ from mkl.kernels.functions.vector_measures import (
 )
 from mkl.kernels.functions.vectors import numbers_for
 from mkl.kernels.scaling import inverse_deviations
+from mkl.threads import in_parallel
 
+_COST = 40  # of a rank, in numbers read from memory
 _WIDTHS = {":width=0.25": 0.25, "": 1.0, ":width=4": 4.0}
 
 
@@ -84,7 +87,8 @@ class Ranks(Numbers):
 
     def __call__(self, table: Table) -> Floats:
         X = table.numbers(self.columns)
-        loops.interpolate_columns(X, self._values, self._ranks)
+        interpolate = partial(loops.interpolate_columns, X, self._values, self._ranks)
+        in_parallel(lambda part: interpolate(part.start, part.stop), X.shape[1], _COST * X.size)
         X -= self.shift
         X *= self.factor
         return X

@@ -62,10 +62,13 @@ def products_to_distances(products: Floats, A: Floats, B: Floats, norms: Floats)
 
 
 @compiled
-def interpolate_columns(X: Floats, knots: Floats, values: Floats) -> None:
-    """X[:, c] = np.interp(X[:, c], knots[c], values[c]). Equal knots must have equal values."""
+def interpolate_columns(X: Floats, knots: Floats, values: Floats, start: int, stop: int) -> None:
+    """X[:, c] = np.interp(X[:, c], knots[c], values[c]), for c from `start` to `stop`.
+
+    Equal knots must have equal values.
+    """
     last = knots.shape[1] - 1
-    for c in range(X.shape[1]):
+    for c in range(start, stop):
         at, of = knots[c], values[c]
         for i in range(len(X)):
             x, low, length = X[i, c], 0, last + 1

@@ -99,6 +99,22 @@ class VectorMeasure(Measure):
         return self.encoder(table)
 
 
+def _encoder(measure: Measure) -> Callable[[Table], Code]:
+    """The measures on one encoding of numbers share their code."""
+    encoder = getattr(measure, "encoder", None)
+    is_plain = isinstance(encoder, Numbers) and type(measure).encode is VectorMeasure.encode
+    return encoder if encoder and is_plain else measure.encode
+
+
+def code_of(training: Training, measure: Measure) -> Code:
+    """The code of these rows, which is made once and must not be changed."""
+    return training.shared(_encoded, _encoder(measure))
+
+
+def _encoded(training: Training, encode: Callable[[Table], Code]) -> Code:
+    return encode(training.table)
+
+
 class Dot(VectorMeasure):
     """x·z of explicit features."""
 
@@ -149,7 +165,7 @@ class ColumnSum(VectorMeasure):
 
 def mean_distance(training: Training, measure: ColumnSum) -> float:
     """The mean over all pairs of training rows (of a sample, for χ²), or 1 if all rows agree."""
-    X: Code = measure.encode(training.table)
+    X = code_of(training, measure)
     n = len(X)
     if measure.kind == loops.SQUARED:
         mean = 2 * column_variances(X).sum()
