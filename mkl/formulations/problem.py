@@ -83,7 +83,8 @@ class Problem:
             self.stack = criterion.extend(self.basis)
             if criterion.solves_machine:
                 size = weights.norm(np.ones(len(self.stack)))
-                self.stack.anticipate(lambda rough: size * self._scales(rough))
+                first_class = self.labels.targets[0] > 0 if self.labels.kind == "binary" else None
+                self.stack.anticipate(lambda rough: size * self._scales(rough), first_class)
             summary = self.stack.summary
         self.r = self._scales(summary)
         varies = summary.variance > np.maximum(summary.precision, 1e-13) * summary.diagonal

@@ -164,8 +164,11 @@ class Stack(ABC):
         """The same kernels for `mkl.Auto`, which needs only a rough `summary` and `triangle`."""
         return self
 
-    def anticipate(self, scales: Callable[[Summary], Floats]) -> None:  # noqa: B027
-        """A hint, before the summary is made, that a search will start near μ = 1 / scales."""
+    def anticipate(self, scales: Callable[[Summary], Floats], first_class: Array | None) -> None:  # noqa: B027
+        """A hint, before the summary is made, that a search will start near μ = 1 / scales.
+
+        If there are two classes, `first_class` marks the samples of one.
+        """
 
     @property
     def start(self) -> Floats:

@@ -36,7 +36,7 @@ class InterleavedStack(StoredStack):
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self._X, self.names, self.ids), self._notes()
 
-    def anticipate(self, scales: object) -> None:
+    def anticipate(self, scales: object, first_class: object) -> None:
         """This scan makes no average."""
 
     def _scan(self, v: Floats) -> Sequence[Floats]:

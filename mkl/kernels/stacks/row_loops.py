@@ -149,15 +149,23 @@ def _rows_at(rows: Indices, first: int) -> Four:
 
 @compiled
 def scan(
-    table: Indices, v: Floats, mu: Floats, first: int, stop: int, out: Floats, Kv: Floats, K: Floats
+    table: Indices,
+    v: Floats,
+    g: Floats,
+    mu: Floats,
+    first: int,
+    stop: int,
+    out: Floats,
+    Kv: Floats,
+    K: Floats,
 ) -> None:
-    """One pass over these rows, that fills out[:, i] with the diagonal of K_i, K_i 1 and K_i v.
+    """One pass over these rows, that fills out[:, i] with K_i's diagonal, K_i 1, K_i v and K_i g.
 
     It adds their part of K_iᵀv to Kv[i], which has three spare rows. And it writes the rows of
     K(μ) to K, which may be a single row if they are not wanted.
     """
     m, n = len(table), len(v)
-    spare, band, probe = np.empty(4 * n + 1), max(8, _BAND // n), _start(v)
+    spare, band, probe, group = np.empty(4 * n + 1), max(8, _BAND // n), _start(v), _start(g)
     for top in range(first, stop, band):
         for a in range(0, m, 4):
             i, (w0, w1, w2, w3), step = _four(a, m), _factors(mu, a), table[a, 2]
@@ -166,7 +174,7 @@ def scan(
                 rows = _addresses(table, i, (j, j, j, j), _start(spare), _WHOLE, n)
                 ahead = _places(table, i, (j, j, j, j))
                 mine, combined = spread(v[j]), _start(K[j % len(K)])
-                s0 = s1 = s2 = s3 = p0 = p1 = p2 = p3 = spread(0.0)
+                s0 = s1 = s2 = s3 = p0 = p1 = p2 = p3 = q0 = q1 = q2 = q3 = spread(0.0)
                 for k in range(0, n, WIDTH):
                     _fetch(ahead, (k + 192) * step)
                     x0, x1 = load(rows[0], k, n), load(rows[1], k, n)
@@ -174,6 +182,9 @@ def scan(
                     s0, s1, s2, s3 = s0 + x0, s1 + x1, s2 + x2, s3 + x3
                     p0, p1 = p0 + x0 * theirs, p1 + x1 * theirs
                     p2, p3 = p2 + x2 * theirs, p3 + x3 * theirs
+                    member = load(group, k, n)
+                    q0, q1 = q0 + x0 * member, q1 + x1 * member
+                    q2, q3 = q2 + x2 * member, q3 + x3 * member
                     store(c0, k, n, load(c0, k, n) + x0 * mine)
                     store(c1, k, n, load(c1, k, n) + x1 * mine)
                     store(c2, k, n, load(c2, k, n) + x2 * mine)
@@ -182,9 +193,11 @@ def scan(
                     store(combined, k, n, so_far + x0 * w0 + x1 * w1 + x2 * w2 + x3 * w3)
                 sums = total(s0), total(s1), total(s2), total(s3)
                 products = total(p0), total(p1), total(p2), total(p3)
+                parts = total(q0), total(q1), total(q2), total(q3)
                 for b in range(min(4, m - a)):
                     out[0, a + b, j] = total(load(rows[b], j, j + 1))
                     out[1, a + b, j], out[2, a + b, j] = sums[b], products[b]
+                    out[3, a + b, j] = parts[b]
     spare[4 * n] = 0.0  # keeps the buffer alive to here
 
 

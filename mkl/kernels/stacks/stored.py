@@ -12,6 +12,7 @@ from mkl.kernels import definite
 from mkl.kernels.stacks import row_loops
 from mkl.kernels.stacks.base import Combination, Stack, Summary, centring_shifts
 from mkl.kernels.stacks.cached_rows import LONG_ROW, CachedRows
+from mkl.kernels.stacks.class_sums import ClassSums
 from mkl.kernels.stacks.validity import probe, require_valid
 from mkl.threads import in_parallel, in_parallel_over_triangle
 
@@ -25,6 +26,8 @@ class StoredStack(Stack):
     """`matrices` is an (m, N, N) array or a list, with any strides, of `row_loops.DTYPES`."""
 
     _average: tuple[Floats, Floats] | None = None  # μ and K(μ), from the scan to the next `combine`
+    _first_class: Array | None = None
+    _class_sums: ClassSums | None = None
 
     def __init__(
         self,
@@ -48,13 +51,14 @@ class StoredStack(Stack):
         part = Matrices(self.names, values).take(rows)
         return StoredStack(part.arrays, self.names, ids_at(self.ids, rows))
 
-    def anticipate(self, scales: Callable[[Summary], Floats]) -> None:
-        """The scan that checks the kernels can also average them, at no further cost."""
+    def anticipate(self, scales: Callable[[Summary], Floats], first_class: Array | None) -> None:
+        """The scan that checks the kernels can also average them and sum each class, at no cost."""
         if (
             vars(self).keys() & {"_scanned", "summary"}
             or len(self) * self.size**2 < _WORTH_ANTICIPATING
         ):
             return
+        self._first_class = first_class
         with np.errstate(all="ignore"):  # nothing is checked yet
             mu = 1 / scales(self._rough_summary())
         if np.isfinite(mu).all() and mu.min() > 0:
@@ -97,20 +101,29 @@ class StoredStack(Stack):
     def _scan(self, v: Floats) -> Sequence[Floats]:
         """The diagonals, K_i 1, K_i v and K_iᵀv."""
         m, n = len(self), self.size
-        out, (mu, combined) = np.empty((3, m, n)), self._average or (np.zeros(m), None)
+        out, (mu, combined) = np.empty((4, m, n)), self._average or (np.zeros(m), None)
+        g = v if self._first_class is None else self._first_class.astype(float)
 
         def some_rows(part: slice) -> Floats:
             across, K = np.zeros((m + 3, n)), np.empty((1, n)) if combined is None else combined
-            row_loops.scan(self._table, v, mu, part.start, part.stop, out, across, K)
+            row_loops.scan(self._table, v, g, mu, part.start, part.stop, out, across, K)
             return across[:m]
 
         across, *others = in_parallel(some_rows, n, m * n * n)
+        if self._first_class is not None:
+            self._class_sums = ClassSums(self._first_class, out[3], out[1])
         with np.errstate(all="ignore"):
-            return *out, sum(others, across)
+            return *out[:3], sum(others, across)
 
     def add_products(self, kernels: Indices, rows: Indices, D: Floats, out: Floats) -> None:
         loop: Callable[..., None] = row_loops.add_products
         table, n = self._table, self.size
+        if self._class_sums and len(D) == 1 and len(rows) > n / 4:
+            beta = np.zeros(n)
+            beta[rows] = D[0]
+            if parts := self._class_sums.split(beta):
+                rows = parts[1].nonzero()[0]
+                out[kernels, 0], D = out[kernels, 0] + parts[0][kernels], parts[1][None, rows]
         if n >= LONG_ROW and len(rows) > 0.6 * n and len(D) == 1:  # a triangle is less to read
             loop, B = row_loops.add_symmetric_products, np.zeros((1, n))
             B[:, rows] = D
@@ -124,6 +137,12 @@ class StoredStack(Stack):
         )
 
     def _few_forms(self, B: Floats) -> Floats:
+        if self._class_sums and len(B) == 1 and (parts := self._class_sums.split(B[0])):
+            known, rest = parts
+            return known @ (B[0] + rest) + self._forms_by_rows(rest[None])
+        return self._forms_by_rows(B)
+
+    def _forms_by_rows(self, B: Floats) -> Floats:
         B, rows, kernels = (
             np.array(B, order="C"),
             np.flatnonzero(B.any(axis=0)),
