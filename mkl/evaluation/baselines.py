@@ -1,11 +1,12 @@
 """The recipe's machine on each kernel alone, on their average, and on the covariates alone."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
-from mkl.arrays import Floats, Indices
+from mkl.arrays import Floats
 from mkl.bands import even_slices
 from mkl.data import Dataset, Target
 from mkl.errors import InputError
@@ -17,7 +18,7 @@ from mkl.model.merit import Contest
 from mkl.model.predictor import Predictor
 from mkl.model.recipe import Recipe
 from mkl.model.training import predictor_of, train, train_grid
-from mkl.model.tuning import Tuned, grid_scores
+from mkl.model.tuning import Fold, Tuned, grid_scores
 
 Mixture: TypeAlias = str | None  # a kernel's name, or None for the average
 
@@ -40,10 +41,9 @@ class Baselines:
         self._on_split: _Mixtures | None = None
         self._winners: dict[Mixture, Predictor] = {}
 
-    def add_fold(
-        self, built: Built, test: Dataset, rows: Indices, only: Sequence[str] | None = None
-    ) -> None:
+    def add_fold(self, fold: Fold, only: Sequence[str] | None = None) -> None:
         """On one inner fold, try the average and each kernel that varies, or `only` some."""
+        built, test, rows = fold
         own, scores = _Mixtures(self._recipe, built, self._machines[0]), []
         mixtures = [None, *own.varying] if only is None else [k for k in only if k in own.varying]
         for batch in even_slices(len(mixtures), _BATCH):
@@ -54,8 +54,7 @@ class Baselines:
     def try_also(self, kernels: Sequence[str], tuned: Tuned) -> None:
         """Try these kernels on the folds of `tuned`, unless all were tried as it was made."""
         if kernels and len(self._grid) > 1 and self._contest.is_empty:
-            for fold in tuned.folds:
-                self.add_fold(*fold, only=kernels)
+            tuned.folds.visit(partial(self.add_fold, only=kernels))
 
     def winners(self, target: Target, built: Built, test: Dataset) -> dict[str, Trained]:
         """The best of each baseline on the folds of `target`, trained on all its samples."""

@@ -56,7 +56,7 @@ def _outcome(work: Work, job: Job) -> Outcome:
     compares = is_real and work.design.baselines
     grid = work.tuning.grid(recipe, built.given)
     baselines = Baselines(recipe, job.target, grid, work.are_definite)
-    tuned = work.tuning.search(recipe, built, baselines.add_fold if compares else None)
+    tuned = work.tuning.search(recipe, built, *([baselines.add_fold] if compares else []))
     fit = tuned.recipe.learn(built)
     outcome = _learned(fit, tuned, recipe.tunable, built, test)
     if is_real:

@@ -102,7 +102,7 @@ class Machinery:
         numbers, fits = kernels * len(plan.target) ** 2, total
         if plan.has_inner_folds:
             fits *= 1 + plan.tuning.folds * plan.steps * len(plan.tuning.ps or [None])
-        cost = 1 + numbers / 1e6 + (kernels / 20 if design.baselines else 0)
+        cost = len(plan.target.targets) ** 0.5 + numbers / 2e6 + kernels / 20 * design.baselines
         if fits * cost * (1 + design.views) < _WORTH_PROCESSES:
             return 1
         room = available_bytes() // (24 * numbers + 2**28)

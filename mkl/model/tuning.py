@@ -2,8 +2,9 @@
 
 import math
 import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -20,8 +21,6 @@ from mkl.model.training import train_grid
 from mkl.option_checks import require_count, require_positive
 
 Numbers: TypeAlias = Iterable[float] | float | None
-# Called in each fold, with the kernels of its training side, its test samples and their positions.
-Onlooker: TypeAlias = Callable[[Built, Dataset, Indices], None]
 Subset: TypeAlias = frozenset[str] | None  # the names of some kernels, or None for all
 
 _MOST_KEPT = 3e7  # entries of all folds' kernels
@@ -50,18 +49,26 @@ class Folds:
         self._keeps = tuning.folds * len(data) * columns <= most
         self._kept: list[Fold] = []
 
-    def __iter__(self) -> Iterator[Fold]:
-        data = self._data
-        for number, split in enumerate(self._tuning.splits(self.target, data.units)):
-            if number < len(self._kept):
-                yield self._kept[number]
-                continue
-            train = split.with_unlabelled(self.target, data.units)
-            built, test = self._recipe.build(data.take(train)), data.held_out(split.test, train)
-            fold = Fold(built, built.kernels.filled(test), split.test)
-            if self._keeps:
-                self._kept.append(fold)
-            yield fold
+    def visit(self, *visitors: Callable[[Fold], None]) -> None:
+        """Show them each fold. It is let go before the next is built, which takes its memory."""
+        for number in range(len(self._splits) if visitors else 0):
+            fold = self._kept[number] if number < len(self._kept) else self._built(number)
+            for visitor in visitors:
+                visitor(fold)
+            del fold
+
+    @cached_property
+    def _splits(self) -> list[Split]:
+        return self._tuning.splits(self.target, self._data.units)
+
+    def _built(self, number: int) -> Fold:
+        data, split = self._data, self._splits[number]
+        train = split.with_unlabelled(self.target, data.units)
+        built, test = self._recipe.build(data.take(train)), data.held_out(split.test, train)
+        fold = Fold(built, built.kernels.filled(test), split.test)
+        if self._keeps:
+            self._kept.append(fold)
+        return fold
 
 
 @dataclass(frozen=True)
@@ -146,15 +153,11 @@ class Tuning:
         found = self.search(recipe, built)
         return found.recipe, list(self._remarks(recipe, found))
 
-    def search(self, recipe: Recipe, built: Built, onlooker: Onlooker | None = None) -> Tuned:
-        """Try every candidate on folds of `built.given`. An `onlooker` may try its own on them."""
+    def search(self, recipe: Recipe, built: Built, *onlookers: Callable[[Fold], None]) -> Tuned:
+        """Try every candidate on folds of `built.given`. `onlookers` may try their own."""
         folds = Folds(self, recipe, built)
         search = _Search(self, recipe, folds, None)
-        for fold in folds if search.has_choice or onlooker else ():
-            if search.has_choice:
-                search.add(fold)
-            if onlooker:
-                onlooker(*fold)
+        folds.visit(*([search.add] if search.has_choice else []), *onlookers)
         return search.result()
 
     def search_again(
@@ -166,12 +169,15 @@ class Tuning:
         """
         searches = {own: _Search(self, recipe, tuned.folds, own) for own in subsets}
         searches = {own: search for own, search in searches.items() if search.has_choice}
-        for fold in tuned.folds if searches else ():
-            for own, search in list(searches.items()):
-                try:
-                    search.add(fold)
-                except InputError:
-                    del searches[own]
+
+        def add(own: frozenset[str], fold: Fold) -> None:
+            try:
+                if own in searches:
+                    searches[own].add(fold)
+            except InputError:
+                del searches[own]
+
+        tuned.folds.visit(*(partial(add, own) for own in searches))
         found = {own: search.result().recipe for own, search in searches.items()}
         return dict.fromkeys(subsets, tuned.recipe) | found
 

@@ -249,26 +249,6 @@ def add_products(table: Indices, kernels: Indices, rows: Indices, D: Floats, out
 
 
 @compiled
-def add_sparse_products(
-    table: Indices, kernels: Indices, rows: Indices, D: Floats, out: Floats
-) -> None:
-    """The same for a D that is mostly 0, on kernels so small that each stays in cache."""
-    count, n = out.shape[1:]
-    own, values, ends = np.empty(D.size, np.intp), np.empty(D.size), np.zeros(count + 1, np.intp)
-    for t in range(count):
-        end = ends[t]
-        for a in range(len(rows)):
-            own[end], values[end] = rows[a], D[t, a]
-            end += D[t, a] != 0
-        ends[t + 1] = end
-    for i in kernels:
-        for t in range(count):
-            part = slice(ends[t], ends[t + 1])
-            d, product = values[part].reshape(1, -1), out[i, t].reshape(1, 1, n)
-            add_products(table[i : i + 1], ends[:1], own[part], d, product)
-
-
-@compiled
 def add_symmetric_products(
     table: Indices, kernels: Indices, rows: Indices, B: Floats, out: Floats
 ) -> None:

@@ -19,7 +19,7 @@ from mkl.threads import in_parallel, in_parallel_over_triangle
 _PACKED_NUMBERS = 100_000  # for each thread, so that the Gram product reads from cache
 _WORTH_ANTICIPATING = 2_000_000  # numbers; a smaller stack is read again from cache
 _SAMPLED_ROWS = 6
-_CACHED = 700  # samples, up to which a kernel stays in cache while each class reads its own rows
+_CACHED = 700  # samples, up to which a kernel stays in cache while BLAS packs it
 
 
 class StoredStack(Stack):
@@ -128,13 +128,26 @@ class StoredStack(Stack):
             loop, B = row_loops.add_symmetric_products, np.zeros((1, n))
             B[:, rows] = D
             rows, D = np.arange(n), B
-        elif len(D) > 3 and n <= _CACHED and np.count_nonzero(D) < 0.4 * D.size:
-            loop = loop if table[:, 3].any() else row_loops.add_sparse_products
+        elif self._suits_blas(D):
+            loop = self._add_by_blas
         in_parallel(
             lambda part: loop(table, kernels[part], rows, D, out),
             len(kernels),
             len(kernels) * len(rows) * n,
         )
+
+    def _suits_blas(self, D: Floats) -> bool:
+        """Whether there are so many products that arithmetic is the limit, and not memory."""
+        is_dense = len(D) > 5 and np.count_nonzero(D) > 0.15 * len(D) * self.size
+        return bool(is_dense and self.size <= _CACHED and (self._table[:, 2:] == (8, 0)).all())
+
+    def _add_by_blas(
+        self, _: Indices, kernels: Indices, rows: Indices, D: Floats, out: Floats
+    ) -> None:
+        B = np.zeros(out.shape[1:])
+        B[:, rows] = D
+        for i in kernels.tolist():
+            out[i] += B @ self.matrices[i]
 
     def _few_forms(self, B: Floats) -> Floats:
         if self._class_sums and len(B) == 1 and (parts := self._class_sums.split(B[0])):
