@@ -82,8 +82,9 @@ def assess(
 
         columns = plain_columns(whole)
     notes += remarks.on_the_columns(data, sum(map(len, columns.values())))
+    are_definite = design.views and len(overview.rows) == data.target.labelled.sum()
     with own_threads():
-        are_definite = design.baselines or (design.views and overview.are_definite())
+        are_definite = are_definite and (design.baselines or overview.are_definite())
     work = Work(data, recipe, tuning, design, columns, are_definite)
     installed = versions("clarabel", "joblib")
     journal = None
