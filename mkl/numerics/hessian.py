@@ -9,7 +9,7 @@ from scipy.linalg import blas, lu_factor, lu_solve
 
 from mkl.arrays import Array, Floats, Indices
 from mkl.numerics.boxqp import BoxQP
-from mkl.threads import blas_threads
+from mkl.threads import blas_threads, in_parallel
 
 _EXCHANGES = 30
 _FRESH = 32  # unknowns that join a working set in one round, beyond doubling it
@@ -127,10 +127,15 @@ def working_set(in_use: Array, slope: Floats, others: int) -> Indices:
 
 def _by_exchanges(H: LowRankHessian, slope: Floats, start: Floats, low: Floats) -> Floats | None:
     """Exchanges all the bounds that are wrong at once. None if that goes in circles."""
-    least, held = low - start, np.zeros(len(start), bool)
+    least, held = low - start, (start <= low) & (slope < 0)
     V = H.V / np.sqrt(H.d)
+
+    def scatter(part: slice) -> Floats:
+        free = V[:, part] * ~held[part]
+        return free @ free.T
+
+    core = sum(in_parallel(scatter, len(H), V.size * len(V) / 50), np.diag(H.signs))
     with blas_threads(V.size * len(V)):
-        core = V @ V.T + np.diag(H.signs)
         for _ in range(_EXCHANGES):
             step, inverse, factor = least * held, ~held / H.d, lu_factor(core)
             for _ in range(2):  # a tiny d costs Woodbury's identity digits, which this restores
