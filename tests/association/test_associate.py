@@ -320,3 +320,13 @@ def test_the_order_of_the_samples_does_not_change_a_conditional_p_value(as_class
         for rows in (np.arange(60), np.random.default_rng(0).permutation(60))
     ]
     assert found[0].conditional.p_values == pytest.approx(found[1].conditional.p_values, rel=1e-5)
+
+
+@pytest.mark.parametrize("width", [25, 38, 45])
+@pytest.mark.parametrize("as_classes", [False, True])
+def test_a_factor_of_any_width_has_the_p_value_of_its_matrix(width, as_classes):
+    Z = np.random.default_rng(0).normal(size=(40, width))
+    y = Z[:, :5].sum(axis=1)
+    y = y > 0 if as_classes else y
+    factored, dense = (mkl.associate(one, y) for one in (FactoredStack(Z, [width]), [Z @ Z.T]))
+    assert factored.p_values == pytest.approx(dense.p_values, rel=1e-7)

@@ -198,3 +198,16 @@ def test_precomputed_kernels_have_no_features():
         _ = model.model_.importances
     mixed = mkl.MKLRegressor({"k": "precomputed"}).fit({"k": X @ X.T, "t": X[:, 1:3]}, y)
     assert mixed.importances_.views == ["t", "t"]
+
+
+@pytest.mark.parametrize("with_sets", [False, True])
+def test_bands_of_columns_and_of_samples_change_no_importance(with_sets, monkeypatch):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 12)) * 3 + 1).add_prefix("g")
+    y = X.g0 + X.g11**2 / 4
+    sets = {"a": X.columns[:7], "b": X.columns[5:]} if with_sets else None
+    model = mkl.MKLRegressor(criterion="ridge", C=1, gene_sets=sets)
+    whole = model.fit(X, y).feature_importances_
+    monkeypatch.setattr("mkl.kernels.functions.vector_measures._BAND", 0)
+    monkeypatch.setattr("mkl.kernels.functions.vector_measures._LEAST_BAND", 5)
+    monkeypatch.setattr("mkl.kernels.slopes.effects._EFFECTS", 0)
+    assert model.fit(X, y).feature_importances_ == pytest.approx(whole, rel=1e-7)
