@@ -16,6 +16,7 @@ from mkl.numerics.cholesky import Cholesky, Factor, Reordered, factorise
 from mkl.numerics.smo_loop import smo
 
 _WORK_PER_CALL = 1e9
+_FEW_FREE = 100
 
 
 def is_free(x: Floats, lo: Floats, hi: Floats, epsilon: float) -> Array:
@@ -55,13 +56,19 @@ class BoxQP:
         """Active sets: exact at any conditioning, and cheap when few variables change bounds."""
         n = len(self.x)
         inside = is_free(self.x, self.lo, self.hi, self.epsilon).nonzero()[0]
+        factor = factorise(self.H[inside[:, None], inside]) if len(inside) else None
+        if factor and len(inside) > _FEW_FREE:
+            # Where H has low rank, to add the few that stay free is quicker than to drop the rest.
+            independent = factor.U.diagonal() ** 2 > 1e7 * factor.jitter
+            if 0 < independent.sum() < len(inside) / 2:
+                inside = inside[independent]
+                factor = factorise(self.H[inside[:, None], inside])
         size = len(inside)
         room = min(n, size + 128 + size // 4)
         U, free = np.empty((room, room)), np.empty(room, np.intp)
         diagonal = np.abs(self.H.diagonal())
         jitter = 1e-13 * (diagonal + (1e-3 * diagonal.min() or 1e-3 * diagonal.mean() or 1.0))
-        if size:
-            factor = factorise(self.H[inside[:, None], inside])
+        if factor:
             U[:size, :size], free[:size], jitter[inside] = factor.U, inside, factor.jitter
         steps = min(10 * n + 100, 20 + int(_WORK_PER_CALL / (room * n)))
         state = self.H, self.g, self.x, self.lo, self.hi, self.epsilon, self.balanced
