@@ -49,3 +49,14 @@ def test_lanczos_finds_isolated_extremes():
     values, vectors = lanczos(M.dot, random.normal(size=200), 20)
     np.testing.assert_allclose(values[[0, -1]], [-1, 9])
     assert abs(vectors[0] @ basis[:, 0]) == pytest.approx(1)
+
+
+def test_pivots_finish_from_many_more_free_variables_than_the_rank():
+    random, n = np.random.default_rng(0), 150
+    R, c, ones = random.normal(size=(5, n)), random.normal(size=n), np.ones(n)
+    program = BoxQP(R.T @ R, c.copy(), np.zeros(n), -ones, ones)
+    assert program.by_pivots(1e-9)
+    x = cp.Variable(n)
+    value = c @ x - cp.sum_squares(R @ x) / 2
+    cp.Problem(cp.Maximize(value), [cp.abs(x) <= 1, cp.sum(x) == 0]).solve("CLARABEL")
+    np.testing.assert_allclose(program.x, x.value, atol=1e-5)
