@@ -235,6 +235,8 @@ class _Search:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)  # counted, and told once
                 fits = recipe.path(built, self._steps) if self._tunable else [recipe.learn(built)]
+            if self._contest.is_empty:  # the other folds have much the same kernels
+                _require_definite(fits[-1])
             self._unconverged += sum(not fit.converged for fit in fits)
             scores[p] = _scores(fits, built, fold.test)
         self._contest.add(fold.rows, scores)
@@ -258,6 +260,14 @@ def grid_scores(
     scores = built.kernels.scores([train_grid(machines, labels, built.stack, mus)], test)[0]
     scores = scores.reshape(len(test), len(mus), len(machines), -1).transpose(1, 2, 0, 3)
     return scores if units is None else scores * units.spread + units.mean
+
+
+def _require_definite(fit: Fit) -> None:
+    """A fit that is only ranked has had no test, unless its weights are signed."""
+    problem = fit.problem
+    if problem.criterion.solves_machine and not problem.feasible_set.cones:
+        for part in range(len(np.atleast_2d(fit.mu))):
+            problem.stack.combine(fit.start_for(part, problem)[0]).require_definite()
 
 
 def _scores(fits: Sequence[Fit], built: Built, test: Dataset) -> Floats:

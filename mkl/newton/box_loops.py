@@ -112,7 +112,7 @@ def _pairs(D: Array, slopes: Array, box: Floats, beta: Floats, tasks: Array, wai
             for k in range(D.shape[1]):
                 slopes[t, 0, k] = slope = slopes[t, 0, k] - level + length * (D[i, k] - D[j, k])
                 best = max(best, _packed(slope + slopes[t, 1, k], k))
-            task.i = best & _POSITION
+            task.i = min(best & _POSITION, len(D) - 1)  # after an overflow it could be any
 
 
 @subroutine

@@ -33,8 +33,7 @@ class Boxes:
     @classmethod
     def of(cls, tasks: Sequence[Task]) -> "Boxes | None":
         """None, unless all are of this kind, with an intercept and one epsilon."""
-        epsilon = tasks[0].epsilon
-        if any(one.covariates or one.total != 0 or one.epsilon != epsilon for one in tasks):
+        if not _are_plain(tasks):
             return None
         rows = Task.stacked(tasks)
         return None if rows.tau.any() or not np.isfinite(rows.hi - rows.lo).all() else cls(rows)
@@ -80,33 +79,33 @@ class Boxes:
 
 
 class BoxPath:
-    """`Boxes` that grow from each step to the next, while nothing else changes."""
+    """The same tasks at each step s, in boxes `growth[s]` times as large as at the one before."""
 
-    def __init__(self, steps: Sequence[Boxes]) -> None:
-        self._steps, self._epsilon = steps, float(steps[0].rows.epsilon)
+    def __init__(self, steps: Sequence[Boxes], growth: Floats) -> None:
+        self._steps, self._growth, self._epsilon = steps, growth, float(steps[0].rows.epsilon)
         self._boxes = np.array([(one.rows.c, one.rows.lo, one.rows.hi) for one in steps], float)
-        self._sizes = np.abs(self._boxes[:, 1:]).max(axis=(1, 2, 3))
-        self._growth = self._sizes / np.roll(self._sizes, 1)
         count, n = self._boxes.shape[2:]
         self._distances, self._slopes = _padded(n, n), _padded(3 * count, n).reshape(count, 3, -1)
         self._distances[:, n:], self._slopes[:] = 1, [[0], [-np.inf], [np.inf]]
         self._K, self._unit = np.empty((0, 0)), 1.0
 
     @classmethod
-    def of(cls, tasks: Sequence[Sequence[Task]]) -> "BoxPath | None":
-        """None, unless the tasks of these steps are such, and on few samples."""
-        steps = [boxes for own in tasks if (boxes := Boxes.of(own))]
-        if len(steps) < len(tasks) or len(tasks[0][0].c) > box_loops.MOST_SAMPLES:
-            return None
-        path = cls(steps)
-        c, bounds = path._boxes[:, 0], path._boxes[:, 1:] / path._sizes[:, None, None, None]
-        alike = (c == c[0]).all() and all(one.rows.epsilon == path._epsilon for one in steps)
-        proportional = np.abs(bounds - bounds[0]).max() < 1e-14
-        return path if alike and proportional and (path._growth[1:] >= 1).all() else None
+    def at(cls, boxes: Boxes) -> "BoxPath":
+        """That of a single step."""
+        return cls([boxes], np.ones(1))
 
-    @property
-    def units(self) -> Floats:
-        return self._steps[0].units
+    @classmethod
+    def of(cls, tasks: Sequence[Sequence[Task]]) -> "BoxPath | None":
+        """None, unless the tasks of these steps are such."""
+        steps = [boxes for own in tasks if (boxes := Boxes.of(own))]
+        if len(steps) < len(tasks):
+            return None
+        first, bounds = steps[0].rows, np.array([(one.rows.lo, one.rows.hi) for one in steps])
+        sizes = np.abs(bounds).max(axis=(1, 2, 3), keepdims=True)
+        growth = np.append(1.0, sizes[1:] / sizes[:-1])
+        alike = all(o.rows.epsilon == first.epsilon and (o.rows.c == first.c).all() for o in steps)
+        proportional = np.abs(bounds / sizes - bounds[0] / sizes[0]).max() < 1e-14
+        return cls(steps, growth) if alike and proportional and (growth >= 1).all() else None
 
     def hold(self, K: Floats) -> None:
         """Take this C-ordered matrix as the kernel."""
@@ -114,7 +113,7 @@ class BoxPath:
         self._K, self._unit = K, float(np.abs(diagonal).max()) or 1.0
         box_loops.fill_distances(K, diagonal, self._unit, self._distances)
 
-    def solve(self, beta: Floats, f: Floats, tolerances: Floats) -> Floats:
+    def improve(self, beta: Floats, f: Floats, tolerances: Floats) -> Floats:
         """Fill in β and f = βK, each (S, T, N), from a start at the first step.
 
         It gives the (S, T) intercepts. They are NaN from where some task missed its tolerance.
@@ -130,6 +129,58 @@ class BoxPath:
                 program.solve(tolerances[t])
                 f[step, t] = rows.c[t] - g
         return bias
+
+    def solve(self, K: Floats, accuracy: float) -> tuple[Floats, Floats, Floats]:
+        """β, f and the intercepts, from nothing."""
+        beta, f = np.zeros((2, *self._boxes[:, 0].shape))
+        self.hold(K)
+        return beta, f, self.improve(beta, f, accuracy * self._steps[0].units)
+
+
+class RidgePath:
+    """The same tasks under another ridge at each step, as the squared hinge has.
+
+    All tasks share the ridge, so it can join the kernel.
+    """
+
+    def __init__(self, boxes: Boxes, ridges: Floats) -> None:
+        self._boxes, self._ridges, self._path = boxes, ridges, BoxPath.at(boxes)
+
+    @classmethod
+    def of(cls, tasks: Sequence[Sequence[Task]]) -> "RidgePath | None":
+        """None, unless the tasks of these steps are such, and no linear system solves them."""
+        first, every = tasks[0][0], [task for own in tasks for task in own]
+        if first.is_linear or not (first.is_smooth and _are_plain(every)):
+            return None
+        table = np.array([[task.table for task in own] for own in tasks]).transpose(2, 0, 1, 3)
+        (c, lo, hi), tau = table[:3, 0].copy(), table[3]
+        if not ((table[:3] == table[:3, :1]).all() and (tau == tau[:, :1]).all()):
+            return None
+        return cls(Boxes(Task(c, lo, hi, 0 * c, first.epsilon)), tau[:, 0])
+
+    def solve(self, K: Floats, accuracy: float) -> tuple[Floats, Floats, Floats]:
+        """As `BoxPath.solve`."""
+        boxes, ridged = self._boxes, K.copy()
+        beta, f = np.zeros((2, len(self._ridges), *boxes.rows.c.shape))
+        bias = np.full(beta.shape[:2], np.nan)
+        for s, tau in enumerate(self._ridges):
+            if s:
+                scores = f[s - 1] + tau * beta[s - 1]
+                factors = boxes.multiples(beta[s - 1], scores)[:, None]
+                beta[s], f[s] = boxes.rows.snapped(factors * beta[s - 1]), factors * scores
+            np.fill_diagonal(ridged, K.diagonal() + tau)
+            self._path.hold(ridged)
+            bias[s] = self._path.improve(beta[s, None], f[s, None], accuracy * boxes.units)[0]
+            if np.isnan(bias[s]).any():
+                break
+            f[s] -= tau * beta[s]
+        return beta, f, bias
+
+
+def _are_plain(tasks: Sequence[Task]) -> bool:
+    """Whether all have an intercept, no covariates, and one epsilon."""
+    epsilon = tasks[0].epsilon
+    return not any(one.covariates or one.total != 0 or one.epsilon != epsilon for one in tasks)
 
 
 def _padded(count: int, n: int) -> Array:

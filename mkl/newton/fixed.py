@@ -14,12 +14,13 @@ import numpy as np
 from mkl.arrays import Floats
 from mkl.kernels.stacks.base import Stack
 from mkl.newton.bounds import Primal, covariate_parts, primal_of
-from mkl.newton.boxes import Boxes, BoxPath
+from mkl.newton.box_loops import MOST_SAMPLES
+from mkl.newton.boxes import Boxes, BoxPath, RidgePath
 from mkl.newton.inner import Inner, infinite_beyond, inseparable, settled, slopes
 from mkl.newton.task import Task
 from mkl.numerics.cholesky import Factor, factorise, solve_with_sum
 
-_FEW, _MOST_HELD = 512, 2048  # samples
+_FEW, _MOST_HELD = 512, MOST_SAMPLES  # samples
 
 
 @dataclass(frozen=True)
@@ -75,8 +76,9 @@ class Grid:
     """The T tasks of a machine at each of S values of its C, which rise."""
 
     def __init__(self, steps: Sequence[Sequence[Task]]) -> None:
-        self._steps, self._boxes = steps, BoxPath.of(steps)
-        self._shape = len(steps), len(steps[0]), len(steps[0][0].c)
+        self._steps, self._shape = steps, (len(steps), len(steps[0]), len(steps[0][0].c))
+        is_small = self._shape[2] <= _MOST_HELD
+        self._compiled = (BoxPath.of(steps) or RidgePath.of(steps)) if is_small else None
 
     @cached_property
     def _paths(self) -> list["_Path"]:
@@ -86,14 +88,12 @@ class Grid:
         """Train on K(μ), until the slopes agree to `accuracy` of their natural size."""
         steps, tasks, size = self._shape
         K, held = stack.combine(mu), None
-        if (steps > 1 or self._boxes) and size <= _MOST_HELD and K.low_rank_part() is None:
+        if (steps > 1 or self._compiled) and size <= _MOST_HELD and K.low_rank_part() is None:
             held = _HeldKernel(K.shared_block(np.arange(size)))
-        if held and self._boxes:
-            beta, f = np.zeros((2, *self._shape))
-            self._boxes.hold(held.matrix)
-            bias = self._boxes.solve(beta, f, accuracy * self._boxes.units)
-            if not np.isnan(bias).any():
-                return Machines(beta, f, bias)
+        if held and self._compiled:
+            found = Machines(*self._compiled.solve(held.matrix, accuracy))
+            if not np.isnan(found.bias).any():
+                return found
         trainer, (beta, f) = Trainer(stack, mu, accuracy), np.zeros((2, tasks, steps, size))
         biases = [path.solve(trainer, held, beta[t], f[t]) for t, path in enumerate(self._paths)]
         found = Machines(beta.swapaxes(0, 1), f.swapaxes(0, 1), np.transpose(biases))

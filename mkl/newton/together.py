@@ -52,7 +52,7 @@ class Together(Descent):
     ) -> None:
         super().__init__(tasks, feasible, tol, deadline, products)
         self._boxes, self._everyone = boxes, np.arange(feasible.space.stack.size)
-        self._path = BoxPath([boxes])
+        self._path = BoxPath.at(boxes)
         self._held: tuple[Inner, Floats] | None = None
         self._solved: tuple[Point[Inner], Floats] | None = None  # the last, and its intercepts
 
@@ -71,11 +71,11 @@ class Together(Descent):
             return super()._solve(point, ceiling)
         boxes, beta, f = self._boxes, point.beta, point.f
         if not beta.any():
-            self._path.solve(beta[None], f[None], 0.1 * boxes.units)
+            self._path.improve(beta[None], f[None], 0.1 * boxes.units)
         mass, value = np.abs(beta).sum(), boxes.rows.dual(beta, f)
         size = abs(value) / mass if mass else boxes.units.min()
         tolerances = np.full(len(beta), self._accuracy / 2 * size)
-        (bias,) = self._path.solve(beta[None], f[None], tolerances)
+        (bias,) = self._path.improve(beta[None], f[None], tolerances)
         self._solved = None if np.isnan(bias).any() else (point, bias)
         value = boxes.rows.dual(beta, f)
         if np.vdot(beta, f) < -1e-2 * abs(value):

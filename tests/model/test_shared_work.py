@@ -13,6 +13,7 @@ from mkl.data import Matrices, join
 from mkl.kernels.stacks.convert import as_stack
 from mkl.model.narrowed import Narrowed
 from mkl.model.recipe import Recipe
+from mkl.model.tuning import Tuning
 
 
 def built_for(recipe, classes=2):
@@ -88,3 +89,11 @@ def test_the_products_of_many_rows_are_numpys():
     K = np.array([rbf_kernel(random.normal(size=(30, 2))) for _ in range(3)])
     B = random.normal(size=(8, 30)) * (random.random(30) < 0.7)
     np.testing.assert_allclose(as_stack(K).products(B), B @ K, atol=1e-12)
+
+
+def test_tuning_refuses_an_indefinite_kernel():
+    X = np.random.default_rng(0).normal(size=(80, 4))
+    kernels = {"good": rbf_kernel(X[:, :1]), "bent": np.round(rbf_kernel(X, gamma=0.01), 2)}
+    built = Recipe().build(join(None, kernels, X[:, 0] > 0))
+    with pytest.raises(mkl.InputError, match="not positive semidefinite"):
+        Tuning((1, 1000)).search(Recipe(), built)

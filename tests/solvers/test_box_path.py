@@ -8,17 +8,14 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 import mkl
-from mkl.newton.boxes import Boxes, BoxPath
+from mkl.newton.boxes import Boxes, BoxPath, RidgePath
 from mkl.newton.task import Task
 
 CS = 0.01, 0.1, 3.0, 1000.0
 
 
 def solved(steps, K, accuracy):
-    path = BoxPath.of(steps)
-    beta, f = np.zeros((2, len(steps), len(steps[0]), len(K)))
-    path.hold(K)
-    return beta, f, path.solve(beta, f, accuracy * path.units)
+    return (BoxPath.of(steps) or RidgePath.of(steps)).solve(K, accuracy)
 
 
 @pytest.mark.parametrize("classes", [2, 7])
@@ -31,6 +28,21 @@ def test_each_step_is_libsvms_machine(classes):
         for task, own in zip(tasks, scores, strict=True):
             expected = SVC(C=C, kernel="precomputed", tol=1e-9).fit(K, task.c).decision_function(K)
             np.testing.assert_allclose(own, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+def test_the_squared_hinge_is_a_hard_margin_on_the_kernel_plus_its_ridge(classes):
+    random = np.random.default_rng(0)
+    X, weights = random.normal(size=(70, 5)), random.choice([0.5, 1, 3], 70)
+    K, y, Cs = rbf_kernel(X), X[:, :classes].argmax(axis=1), CS[:3]
+    losses = [mkl.Margin(C, "squared_hinge") for C in Cs]
+    steps = [mkl.Problem([K], y, one, sample_weight=weights).goal.tasks for one in losses]
+    _, f, bias = solved(steps, K, 1e-8)
+    for C, tasks, scores in zip(Cs, steps, f + bias[:, :, None], strict=True):
+        for task, own in zip(tasks, scores, strict=True):
+            hard = SVC(C=1e9, kernel="precomputed", tol=1e-9)
+            hard.fit(K + np.diag(1 / (C * weights)), task.c)
+            np.testing.assert_allclose(own, hard.decision_function(K), atol=1e-5)
 
 
 @settings(max_examples=25)
