@@ -9,7 +9,7 @@ from mkl.arrays import Floats, Indices
 from mkl.kernels.stacks.base import Combination
 from mkl.newton.bounds import Bracket, Dual, Primal, dual_of
 from mkl.newton.cox_inner import CoxInner, CoxTask
-from mkl.newton.descent import OuterLoop
+from mkl.newton.outer_loop import OuterLoop
 from mkl.newton.products import Products
 from mkl.newton.weight_step import Point, Proposal
 from mkl.numerics.hessian import Hessian

@@ -1,175 +1,34 @@
-"""Damped Newton steps in the weights, for a saddle problem.
-
-J(w) is the inner optimum, and u its negative gradient. The gap at a point has two parts. The
-inner gap is between the primal and the dual value at w, and closes as β is solved more exactly.
-The outer gap is between that dual value and the lower bound, and closes as w improves.
+"""The steps in the weights of machines that are `Task`s. The notation is that of `outer_loop`.
 
 Where K(μ) has low rank, β is not unique and J has kinks. When steps fail for that reason, a
 proximal term holds β near a centre, which smooths J. The centre then follows β until it settles.
 """
 
-import time
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from itertools import count
-from typing import Generic
+from collections.abc import Callable
 
 import numpy as np
 
 from mkl.arrays import Floats, Indices
 from mkl.kernels.stacks.base import Combination
 from mkl.newton.bounds import Bracket, Dual, Primal, dual_of, primal_of, relative_gap
-from mkl.newton.curvature import curvature, fading
+from mkl.newton.curvature import curvature
 from mkl.newton.inner import Inner, infinite_beyond
 from mkl.newton.kinks import KinkedModel, samples_near_kinks
+from mkl.newton.outer_loop import OuterLoop
 from mkl.newton.products import Products
 from mkl.newton.task import Task, negligible
-from mkl.newton.weight_step import Model, Point, Proposal, S, Stepper, quadratic_model
-from mkl.numerics.hessian import Hessian, scaled
+from mkl.newton.weight_step import Model, Point, Proposal, Stepper
+from mkl.numerics.hessian import Hessian
 from mkl.weights.base import FeasibleSet
 
-_FINEST = 1e-14
-_STEPS_UNCHECKED = 9  # for which kernels may lag, on the word of their estimates
 _LARGE = 1e6  # numbers in a stack whose products cost more than guessing them
 _EARLY_PROOFS = 2
 _NEAR = 1.0  # the gap below which steps are short enough for a model of the kinks
 _STUCK = 100.0  # the damping at which J is still too kinked
 
 
-class OuterLoop(ABC, Generic[S]):
-    """The steps in the weights, whatever the machine. A subclass solves the inner problem."""
-
-    def __init__(
-        self, feasible: FeasibleSet, tol: float, deadline: float, products: Products
-    ) -> None:
-        self._feasible, self._tol, self._deadline = feasible, tol, deadline
-        self._space, self._products = feasible.space, products
-        self.proves = True  # if not, a guess at the bound may end the search
-        self._accuracy = 0.0  # of the inner solves
-        self._nearly_done = False  # whether the next step is likely to be the last
-
-    @abstractmethod
-    def begin(
-        self, w: Floats, accuracy: float = 1e-2, K: Combination | None = None
-    ) -> Point[S] | None:
-        """Solve the inner problem at w, or return None if J is infinite there. K is K(w)."""
-
-    @abstractmethod
-    def _negligible(self, point: Point[S]) -> float:
-        """The size of a J that counts as zero."""
-
-    @abstractmethod
-    def _values(self, point: Point[S]) -> tuple[Primal, float]:
-        """The machine, and the dual value without the weights' penalty."""
-
-    @abstractmethod
-    def _lower(self, point: Point[S], u: Floats) -> Dual:
-        """The lower bound that the point's β proves."""
-
-    @abstractmethod
-    def _curvature(self, point: Point[S], among: Indices) -> Hessian:
-        """The Hessian of J among these weights."""
-
-    @abstractmethod
-    def _evaluate(self, point: Point[S], to: Proposal, ceiling: float) -> Point[S]:
-        """`_solve` at other weights, starting from this point."""
-
-    @abstractmethod
-    def _solve(self, point: Point[S], ceiling: float = np.inf) -> Point[S]:
-        """Improve β in place, giving up once the value passes `ceiling`."""
-
-    def run(self, point: Point[S]) -> Iterator[Bracket]:
-        """Yield the best bracket so far, before each step."""
-        feasible, products, best = self._feasible, self._products, None
-        # Among very many samples, a first step that overshoots takes long to undo.
-        caution = 500 if self._space.stack.size > point.inner.K.largest_block else 100
-        damping = caution * self._accuracy**1.5  # a start near the optimum needs little
-        point.drift = 100 * self._accuracy * abs(point.value) / (np.abs(point.beta).sum() or 1.0)
-        stepper = Stepper(feasible, self._evaluate, self._deadline, damping)
-        floor = self._negligible(point)
-        for step in count():
-            penalty = feasible.penalty(point.w)
-            primal, dual = self._values(point)
-            upper, dual = primal.value + penalty, dual + penalty
-            guess = products.estimate(point.beta)
-            if best and (early := self._early_bound(point, guess, upper, floor)):
-                best = best.joined(Bracket(point.w, point.inner.K, primal, upper, early, floor))
-                if best.gap <= self._tol:
-                    yield best
-            among = feasible.candidates(point.w, guess)
-            may_lag = step % _STEPS_UNCHECKED and time.monotonic() < self._deadline
-            u, lower = self._gradient(point, among if may_lag else None)
-            if not products.is_whole and relative_gap(dual, lower.value, floor) <= self._tol:
-                u, lower = self._gradient(point)
-            if products.is_whole and len(among) < feasible.size:
-                among = feasible.candidates(point.w, u)
-            # While some kernels lag, the lower bound is only a guess.
-            proven = lower if products.is_whole else replace(lower, value=-np.inf)
-            here = Bracket(point.w, point.inner.K, primal, upper, proven, floor)
-            best = here if best is None else best.joined(here)
-            yield best
-            outer_gap = relative_gap(dual, lower.value, floor)
-            if self._refine(point, stepper, relative_gap(upper, dual, floor), outer_gap, best):
-                point = self._step(point, stepper, u, among, outer_gap)
-
-    def _early_bound(self, point: Point[S], u: Floats, upper: float, floor: float) -> Dual | None:
-        """A proven bound, if it is likely to end the search, which then needs no gradient."""
-        return None
-
-    def _gradient(self, point: Point[S], among: Indices | None = None) -> tuple[Floats, Dual]:
-        u = self._products.update(point.beta, among)
-        return u, self._lower(point, u)
-
-    def _refine(
-        self,
-        point: Point[S],
-        stepper: Stepper[S],
-        inner_gap: float,
-        outer_gap: float,
-        best: Bracket,
-    ) -> bool:
-        """Keep the inner problem ahead of the outer. False if that has changed β."""
-        self._tighten(max(min(0.1 * outer_gap**1.5, 0.03 * outer_gap), self._tol / 10))
-        inner_lags = inner_gap > 0.3 * max(outer_gap, self._tol)
-        return self._catch_up(point, stepper, inner_gap, inner_lags, best)
-
-    def _catch_up(
-        self,
-        point: Point[S],
-        stepper: Stepper[S],
-        inner_gap: float,
-        inner_lags: bool,
-        best: Bracket,
-    ) -> bool:
-        """What `_refine` does if the inner problem lags."""
-        if inner_lags:
-            self._tighten(self._accuracy / 10)
-        return True
-
-    def _tighten(self, accuracy: float) -> None:
-        self._accuracy = max(min(self._accuracy, accuracy), _FINEST)
-
-    def _step(
-        self, point: Point[S], stepper: Stepper[S], u: Floats, among: Indices, gap: float
-    ) -> Point[S]:
-        """Better weights or, failing that, a better β."""
-        if gap > self._tol / 2:
-            self._nearly_done = gap < self._tol ** (0.7 if point.w.min() == 0 else 0.5)
-            model = self._model(point, u, among, gap)
-            if trial := stepper.step(point, u, model, among, gap, self._accuracy):
-                return trial
-        self._tighten(self._accuracy / 10)
-        return self._solve(point)
-
-    def _model(self, point: Point[S], u: Floats, among: Indices, gap: float) -> Model:
-        H = self._curvature(point, among)
-        H = scaled(H, fading(u[among], self._feasible.balancing(point.w, u)[among]))
-        return quadratic_model(self._feasible, point.w, u, H, among)
-
-
 class Descent(OuterLoop[Inner]):
-    """For machines whose dual problems are `Task`s. `prove` gives the bound that a β proves."""
+    """`prove` gives the bound that a β proves."""
 
     def __init__(
         self,
@@ -231,9 +90,7 @@ class Descent(OuterLoop[Inner]):
         return self._prove(point.beta) if self.proves else guess
 
     def _model(self, point: Point[Inner], u: Floats, among: Indices, gap: float) -> Model:
-        task, *others = self._tasks
-        plain = not (others or task.is_smooth or task.is_hard or task.covariates)
-        suits = plain and self._feasible.is_flat and not point.inner.K.low_rank_part()
+        task, suits = self._tasks[0], len(self._tasks) == 1 and self._feasible.is_flat
         rows = samples_near_kinks(task, point, among) if suits and gap < _NEAR else None
         self._sees_kinks = rows is not None
         if rows is None:

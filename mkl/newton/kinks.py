@@ -28,6 +28,8 @@ _LEAST_DAMPING = 1e-4  # of the largest u; M is its inverse, which must not swam
 
 def samples_near_kinks(task: Task, point: Point[Inner], among: Indices) -> Indices | None:
     """The free samples and those nearest to being so. None if a quadratic model does better."""
+    if task.is_smooth or task.is_hard or task.covariates or point.inner.K.low_rank_part():
+        return None
     beta, kept = point.beta[0], int(np.count_nonzero(point.w))
     free = int(np.count_nonzero(is_free(beta, task.lo, task.hi, task.epsilon)))
     count = min(free + 3 * kept + 32, len(task.rows))

@@ -1,7 +1,7 @@
 """What an optimum says of the optimum without some of its kernels.
 
 J is nearly quadratic around it, so one Hessian gives the first Newton step of every such refit, and
-that step reads no kernel. The notation is that of `descent`.
+that step reads no kernel. The notation is that of `outer_loop`.
 """
 
 from functools import cached_property

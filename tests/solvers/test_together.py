@@ -46,7 +46,7 @@ def test_the_hessian_is_that_of_the_plain_descent(values):
     tasks, feasible = problem.goal.tasks, problem.feasible_set
     descent = together.descent_of(tasks, feasible, 1e-4, np.inf, None, None)
     point, among = descent.begin(feasible.uniform(), 1e-8), np.arange(5)
-    descent._gradient(point)
+    descent._products.update(point.beta)
     assert isinstance(descent, together.Together)
     expected = Descent._curvature(descent, point, among)
     np.testing.assert_allclose(descent._curvature(point, among), expected, rtol=1e-5, atol=1e-6)

@@ -15,8 +15,9 @@ from mkl.errors import InputError, SolverError
 from mkl.formulations.goals.base import ConicSize, Evidence, Goal, Program, Start
 from mkl.newton.bounds import Bracket, Dual, Primal
 from mkl.newton.boxes import Boxes
-from mkl.newton.descent import Descent, OuterLoop
+from mkl.newton.descent import Descent
 from mkl.newton.inner import Inner, inseparable
+from mkl.newton.outer_loop import OuterLoop
 from mkl.newton.products import Products
 from mkl.newton.task import Task
 from mkl.newton.together import descent_of
