@@ -168,10 +168,14 @@ class SetStack(Stack):
     @cached_property
     def _in_single_precision(self) -> tuple[Array, Floats]:
         """The features at unit length, which keeps them in range, and their squared lengths."""
-        squares, Z = np.vecdot(self.X, self.X), np.empty(self.X.shape, np.float32)
-        return np.divide(
-            self.X, np.sqrt(np.where(squares > 0, squares, 1))[:, None], out=Z
-        ), squares
+        X, squares, Z = self.X, np.empty(len(self.X)), np.empty(self.X.shape, np.float32)
+
+        def work(part: slice) -> None:
+            own = squares[part] = np.vecdot(X[part], X[part])
+            np.multiply(X[part], np.where(own > 0, own, 1)[:, None] ** -0.5, out=Z[part])
+
+        in_parallel(work, len(X), X.size)
+        return Z, squares
 
     def _forms(self, n: int, times: Callable[[Floats], Floats]) -> Floats:
         """For each set, the sum of x·times(x) over its features, on the first n samples."""
