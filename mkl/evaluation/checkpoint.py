@@ -1,5 +1,6 @@
 """Keeps each finished split on disk, so that a stopped run can go on."""
 
+import base64
 import json
 import os
 from collections.abc import Iterator, Mapping
@@ -59,7 +60,12 @@ class Journal:
 
     def add(self, place: Place, outcome: Outcome) -> None:
         """Append one outcome, in a single write."""
-        line = json.dumps([*place, asdict(outcome)], default=lambda value: value.tolist())
+        fields = asdict(outcome)
+        for own in fields["methods"].values():
+            own["scores"] = _packed(own["scores"])
+        for scores in fields["dropped"], fields["views"]["alone"], fields["views"]["without"]:
+            scores |= {name: _packed(own) for name, own in scores.items()}
+        line = json.dumps([*place, fields], default=lambda value: value.tolist())
         with self.path.open("ab", buffering=0) as file:
             file.write(f"\n{line}".encode())
 
@@ -125,7 +131,7 @@ def _stored(table: Table) -> list[Array]:
 
 def _restored(fields: Mapping[str, Plain]) -> Outcome:
     methods = {
-        method: Trained(**own | {"scores": np.array(own["scores"])})
+        method: Trained(**own | {"scores": _unpacked(*own["scores"])})
         for method, own in fields["methods"].items()
     }
     views = fields["views"] | {key: _arrays(fields["views"][key]) for key in ("alone", "without")}
@@ -135,4 +141,13 @@ def _restored(fields: Mapping[str, Plain]) -> Outcome:
 
 
 def _arrays(scores: Mapping[str, Plain]) -> dict[str, Floats]:
-    return {name: np.array(own) for name, own in scores.items()}
+    return {name: _unpacked(*own) for name, own in scores.items()}
+
+
+def _packed(scores: Floats) -> tuple[int, str]:
+    """Spelling out the scores of many views and classes would take a tenth of a split's time."""
+    return len(scores), base64.b64encode(scores.astype("<f8").tobytes()).decode()
+
+
+def _unpacked(count: int, text: str) -> Floats:
+    return np.frombuffer(base64.b64decode(text), "<f8").astype(float).reshape(count, -1)

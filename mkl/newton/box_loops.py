@@ -28,11 +28,11 @@ _WALL = 1e200  # infinite in single precision
 _FLAT = 1e-14  # the least curvature
 _ROUNDING = 1e-11  # as in `inner.settled`
 
-# Where task t stands: its pair, the steps left to it, and the β that a unit of slope is worth.
+# Where task t stands. `scale` takes a slope over D to a change in β, and `pull` takes that back.
 _TASK = np.dtype(
     [(name, np.uintp) for name in ("t", "i", "j")]
     + [("left", np.intp)]
-    + [(name, np.float64) for name in ("scale", "epsilon")]
+    + [(name, np.float64) for name in ("scale", "pull", "epsilon")]
     + [(name, np.float32) for name in ("step", "level")]
 )
 Offsets: TypeAlias = tuple[float, float, float]
@@ -87,11 +87,8 @@ def _pairs(D: Array, slopes: Array, box: Floats, beta: Floats, tasks: Array, wai
                 tasks[turn] = tasks[waiting]
                 continue
             t, i, j, epsilon = task.t, task.i, task.j, task.epsilon
-            x, z, excess = (
-                beta[t, i],
-                beta[t, j],
-                slopes[t, 0, i] - slopes[t, 0, j] - slopes[t, 2, j],
-            )
+            x, z = beta[t, i], beta[t, j]
+            excess = slopes[t, 0, i] - slopes[t, 0, j] - slopes[t, 2, j]
             end_i, end_j = box[2, t, i], box[1, t, j]
             if epsilon > 0:
                 end_i, end_j = end_i * (x >= 0), end_j * (z <= 0)
@@ -104,7 +101,7 @@ def _pairs(D: Array, slopes: Array, box: Floats, beta: Floats, tasks: Array, wai
                 )
                 if epsilon > 0:
                     slopes[t, 0, k] += own - (epsilon if old < 0 else -epsilon)
-            task.step = step * (0.5 / task.scale)
+            task.step = step * task.pull
             task.level = slopes[t, 0, j] + task.step * D[i, j] - excess  # under the next top
         for a in range(turn):  # the new slopes, and the steepest on raising a β
             task, best = tasks[a], np.int32(0)
@@ -117,7 +114,7 @@ def _pairs(D: Array, slopes: Array, box: Floats, beta: Floats, tasks: Array, wai
 
 @subroutine
 def _survey(box: Floats, epsilon: float, beta: Floats, f: Floats, t: int, exact: Floats) -> Survey:
-    """Fill in a task's three rows of slopes, in their own units."""
+    """Fill `exact` with a task's three rows of slopes, in their own units."""
     near, i, top, bottom, free, level = 0.0, 0, -np.inf, np.inf, 0, 0.0
     for k in range(beta.shape[1]):
         near = max(near, _ROUNDING * abs(beta[t, k]))
@@ -196,7 +193,7 @@ def follow(
         for rounds in range(_ROUNDS + 1):
             waiting = int(np.intp(0))  # a literal would have `_pairs` compiled twice
             for t in range(count):
-                if bias[s, t] == bias[s, t]:
+                if not np.isnan(bias[s, t]):
                     continue
                 violation, i, free, level = _survey(box, epsilon, x, scores, t, exact)
                 if violation <= tolerances[t]:
@@ -208,7 +205,8 @@ def follow(
                     slopes[t, 1, k], slopes[t, 2, k] = exact[1, k], exact[2, k] * (1 / size)
                 # All rounds together take about as long as pivoting would.
                 task.t, task.i, task.left = t, i, 2 * n + 100 + free * free * free // (30 * n)
-                task.scale, task.epsilon, waiting = size / unit, epsilon / size, waiting + 1
+                task.scale, task.pull, task.epsilon = size / unit, unit / (2 * size), epsilon / size
+                waiting += 1
             if not waiting:
                 break
             if rounds == _ROUNDS:

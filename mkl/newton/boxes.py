@@ -108,8 +108,8 @@ class BoxPath:
         return cls(steps, growth) if alike and proportional and (growth >= 1).all() else None
 
     def hold(self, K: Floats) -> None:
-        """Take this C-ordered matrix as the kernel."""
-        diagonal = K.diagonal().copy()
+        """Take this matrix as the kernel."""
+        K, diagonal = np.ascontiguousarray(K, float), np.array(K.diagonal(), float)
         self._K, self._unit = K, float(np.abs(diagonal).max()) or 1.0
         box_loops.fill_distances(K, diagonal, self._unit, self._distances)
 

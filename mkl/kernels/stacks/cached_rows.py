@@ -20,6 +20,7 @@ from mkl.numerics.packed import Packed
 from mkl.threads import in_parallel
 
 LONG_ROW = 256  # half of a shorter one is hardly quicker to read than the whole
+_FEW_KERNELS = 3  # whose lower triangles are quicker to read than their sum is to mirror
 _MOST_ROWS = 0.6  # of those that are missing; for more, the triangle is less to read
 
 
@@ -68,7 +69,7 @@ class CachedRows(Combination):
     def whole(self) -> Floats:
         """All of it. Changing that changes this combination."""
         if self._missing:
-            if self._stack.size < LONG_ROW:
+            if self._stack.size < LONG_ROW or np.count_nonzero(self.mu) <= _FEW_KERNELS:
                 self._stack.combine_rows(self.mu, np.arange(self._stack.size), self._allotted())
             else:
                 mirror(self._triangle())
