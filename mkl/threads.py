@@ -166,6 +166,14 @@ def _blas() -> "ThreadpoolController":
     return found.select(filepath=[each["filepath"] for each in threaded])
 
 
+@cache
+def _no_library() -> "ThreadpoolController":
+    """Its `limit` reads no library's settings, which would be a twentieth of a small fit."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(filepath=[])
+
+
 def _limits() -> list[int]:
     return [library.get_num_threads() for library in _blas().lib_controllers]
 
@@ -175,7 +183,7 @@ def _set_limits(limits: Iterable[int]) -> None:
         library.set_num_threads(limit)
     # From threadpoolctl 3.8, the thread that sets OpenBLAS's limit owns it, and other threads are
     # ignored until that one leaves a `with` block. This block changes no limit.
-    with _blas().limit():
+    with _no_library().limit():
         pass
 
 

@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import numpy as np
@@ -135,7 +135,7 @@ class LimitForEachThread(threading.local):
 @pytest.mark.parametrize("order", [(0, 1), (1, 0)])
 def test_each_thread_gets_its_own_limit_back(monkeypatch, order):
     library = LimitForEachThread()
-    blas = SimpleNamespace(lib_controllers=[library], limit=nullcontext)
+    blas = SimpleNamespace(lib_controllers=[library])
     monkeypatch.setattr(threads, "_blas", lambda: blas)
 
     def limited_to(limit):

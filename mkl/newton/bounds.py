@@ -4,6 +4,7 @@ The upper one is the primal value of a machine. The lower one is an estimate, wh
 solver when to stop: the certificate computes it again, from the witness.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -74,13 +75,11 @@ def primal_of(tasks: Sequence[Task], beta: Floats, f: Floats, inner: Inner) -> P
         own = np.array([inner.product(row) for row in beta])
         effects, constants, terms = covariate_parts(tasks, f - own)
         f = own + terms
-    biases = np.array([*map(intercept, tasks, beta, f)])
-    stretches, values = np.array([*map(best_stretch, tasks, beta, f, biases)]).T
-    by = stretches[:, None]
+    biases = [*map(intercept, tasks, beta, f)]
+    stretches, values = zip(*map(best_stretch, tasks, beta, f, biases), strict=True)
+    by = np.array(stretches)[:, None]
     effects = None if effects is None else effects * by
-    return Primal(
-        beta * by, own * by, stretches * (biases + constants), float(values.sum()), effects
-    )
+    return Primal(beta * by, own * by, by[:, 0] * (constants + biases), sum(values), effects)
 
 
 def covariate_parts(tasks: Sequence[Task], terms: Floats) -> tuple[Floats, Floats, Floats]:
@@ -120,6 +119,6 @@ def dual_of(gain: float, feasible: FeasibleSet, w: Floats, beta: Floats, u: Floa
 
 
 def relative_gap(upper: float, lower: float, floor: float = 0.0) -> float:
-    if not np.isfinite(upper - lower):
+    if not math.isfinite(upper - lower):
         return np.inf
     return (upper - lower) / max(abs(upper), abs(lower), floor) if upper > lower else 0.0

@@ -72,13 +72,11 @@ class Descent(OuterLoop[Inner]):
         gain = sum(map(Task.gain, self._stated, point.beta))
         return dual_of(gain, self._feasible, point.w, point.beta, u)
 
-    def _early_bound(
-        self, point: Point[Inner], u: Floats, upper: float, floor: float
-    ) -> Dual | None:
+    def _early_bound(self, point: Point[Inner], upper: float, floor: float) -> Dual | None:
         """Of the second-order part of u, only the weighted sum is known. Take it as uneven."""
         if not (self._prove and self._proofs_left):
             return None
-        w, u = point.w, u.copy()
+        w, u = point.w, self._products.estimate(point.beta)
         whole = float(np.vdot(point.beta, point.f)) / 2
         if not u @ w > 0:
             return None

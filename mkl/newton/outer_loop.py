@@ -82,13 +82,12 @@ class OuterLoop(ABC, Generic[S]):
             penalty = feasible.penalty(point.w)
             primal, dual = self._values(point)
             upper, dual = primal.value + penalty, dual + penalty
-            guess = products.estimate(point.beta)
-            if best and (early := self._early_bound(point, guess, upper, floor)):
+            if best and (early := self._early_bound(point, upper, floor)):
                 best = best.joined(Bracket(point.w, point.inner.K, primal, upper, early, floor))
                 if best.gap <= self._tol:
                     yield best
             may_lag = step % _STEPS_UNCHECKED > 0 and time.monotonic() < self._deadline
-            among, u, lower = self._gradient(point, guess, may_lag, dual, floor)
+            among, u, lower = self._gradient(point, may_lag, dual, floor)
             # While some kernels lag, the lower bound is only a guess.
             proven = lower if products.is_whole else replace(lower, value=-np.inf)
             here = Bracket(point.w, point.inner.K, primal, upper, proven, floor)
@@ -98,17 +97,17 @@ class OuterLoop(ABC, Generic[S]):
             if self._refine(point, stepper, relative_gap(upper, dual, floor), outer_gap, best):
                 point = self._step(point, stepper, u, among, outer_gap)
 
-    def _early_bound(self, point: Point[S], u: Floats, upper: float, floor: float) -> Dual | None:
+    def _early_bound(self, point: Point[S], upper: float, floor: float) -> Dual | None:
         """A proven bound, if it is likely to end the search, which then needs no gradient."""
         return None
 
     def _gradient(
-        self, point: Point[S], guess: Floats, may_lag: bool, dual: float, floor: float
+        self, point: Point[S], may_lag: bool, dual: float, floor: float
     ) -> tuple[Indices, Floats, Dual]:
         """The weights that the next step may change, a u that is exact for those, and its bound."""
         feasible, products = self._feasible, self._products
-        if may_lag:
-            among = feasible.candidates(point.w, guess)
+        if may_lag and feasible.has_idle(point.w):
+            among = feasible.candidates(point.w, products.estimate(point.beta))
             u = products.update(point.beta, among)
             lower = self._lower(point, u)
             if products.is_whole or relative_gap(dual, lower.value, floor) > self._tol:

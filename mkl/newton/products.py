@@ -14,7 +14,8 @@ class Products:
         self._space = space
         self._Q = np.zeros((len(space.stack), tasks, space.stack.size))
         self.beta = np.zeros(self._Q.shape[1:])
-        self._groups = [(np.arange(len(space.live)), self.beta)]  # live kernels, and their β
+        self._everyone = np.arange(len(space.live))
+        self._groups = [(self._everyone, self.beta)]  # live kernels, and their β
         self._u = np.zeros(len(space.live))  # at each kernel's own β
 
     def among(self, kernels: Indices, space: Coordinates) -> "Products":
@@ -34,18 +35,20 @@ class Products:
 
         With `only`, the others lag, and get the u_i of `estimate`.
         """
-        wanted, lagging = np.zeros(len(self._u), bool), []
-        wanted[slice(None) if only is None else only] = True
-        for kernels, earlier in self._groups:
-            moving = wanted[kernels]
-            self._add(kernels[moving], beta - earlier)
-            if not moving.all():
-                lagging.append((kernels[~moving], earlier))
-        self.beta = beta.copy()
-        self._groups = [(wanted.nonzero()[0], self.beta), *lagging]
-        overlaps = self._overlaps(beta)
-        np.copyto(self._u, overlaps, where=wanted)
-        return self._least(overlaps) if lagging else overlaps
+        groups, self.beta = self._groups, beta.copy()
+        if only is None:
+            self._groups = [(self._everyone, self.beta)]
+        else:
+            wanted = np.zeros(len(self._u), bool)
+            wanted[only] = True
+            lagging = [(kernels[~wanted[kernels]], earlier) for kernels, earlier in groups]
+            groups = [(kernels[wanted[kernels]], earlier) for kernels, earlier in groups]
+            self._groups = [(only, self.beta), *(group for group in lagging if len(group[0]))]
+        for kernels, earlier in groups:
+            self._add(kernels, beta - earlier)
+        overlaps, current = self._overlaps(beta), self._groups[0][0]
+        self._u[current] = overlaps[current]
+        return overlaps if self.is_whole else self._least(overlaps)
 
     def estimate(self, beta: Floats) -> Floats:
         """At most the true u, and right to first order. It reads no kernel."""

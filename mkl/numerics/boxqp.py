@@ -16,6 +16,7 @@ from mkl.numerics.cholesky import Cholesky, Factor, Reordered, factorise
 from mkl.numerics.smo_loop import smo
 
 _WORK_PER_CALL = 1e9
+_QUICKLY_ADDED = 12  # free variables, which pivots take on one by one sooner than LAPACK is called
 _FEW_FREE = 100
 
 
@@ -56,6 +57,8 @@ class BoxQP:
         """Active sets: exact at any conditioning, and cheap when few variables change bounds."""
         n = len(self.x)
         inside = is_free(self.x, self.lo, self.hi, self.epsilon).nonzero()[0]
+        if len(inside) <= _QUICKLY_ADDED:
+            inside = inside[:0]
         factor = factorise(self.H[inside[:, None], inside]) if len(inside) else None
         if factor and len(inside) > _FEW_FREE:
             # Where H has low rank, to add the few that stay free is quicker than to drop the rest.

@@ -99,6 +99,10 @@ class FeasibleSet(ABC):
     def penalty(self, w: Floats) -> float:
         return 0.5 * self.pull * float(((w - 1 / self.size) ** 2).sum()) if self.pull else 0.0
 
+    def has_idle(self, w: Floats) -> bool:
+        """Whether some weights will be no `candidates`."""
+        return False
+
     def candidates(self, w: Floats, u: Floats) -> Indices:
         """The weights that the next step may change."""
         return np.arange(self.size)

@@ -33,12 +33,18 @@ class Simplex(FeasibleSet):
         best = _project((u - u.max()) / self.pull)
         return float(u @ best) - self.penalty(best)
 
+    def has_idle(self, w: Floats) -> bool:
+        return self._count(w) < 0.9 * self.size
+
     def candidates(self, w: Floats, u: Floats) -> Indices:
         """The kernels with weight, and the most promising others."""
-        count = 4 * np.count_nonzero(w) // 3 + 2 + math.isqrt(self.size)
-        if count >= 0.9 * self.size:
+        if not self.has_idle(w):
             return np.arange(self.size)
-        return np.sort(np.argpartition(np.where(w > 0, -np.inf, -u), count)[:count])
+        count = self._count(w)
+        return np.sort(np.where(w > 0, -np.inf, -u).argpartition(count)[:count])
+
+    def _count(self, w: Floats) -> int:
+        return 4 * int(np.count_nonzero(w)) // 3 + 2 + math.isqrt(self.size)
 
     def balancing(self, w: Floats, u: Floats) -> Floats:
         return u @ w + self.pull * (w - w @ w)
