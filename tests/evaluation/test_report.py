@@ -103,7 +103,7 @@ def test_a_regression_on_tables_with_groups_and_unlabelled_rows(command, tmp_pat
     for name, column in zip(("rna", "mri"), X.T, strict=True):
         rows = (f"s{i},{value}" for i, value in enumerate(column))
         (tmp_path / f"{name}.csv").write_text("\n".join(["id,level", *rows]))
-    rows = (f"s{i},{1e4 * X[i, 0]},p{i // 2}" for i in range(44))
+    rows = (f"s{i},{1e4 * X[i, 0] + 500 * (i % 3)},p{i // 2}" for i in range(44))
     (tmp_path / "labels.csv").write_text("\n".join(["id,dose,who", *rows]))
     options = "--labels labels.csv --groups who --kernel gaussian --criterion svr --report r.html"
     found = command("rna.csv", "mri.csv", *options.split(), "--json", *QUICK[:3])
