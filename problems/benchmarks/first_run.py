@@ -25,6 +25,8 @@ mkl.MKLClassifier().fit(X, y).predict(X)
 RUNS = {
     "`mkl learn`": ["-m", "mkl", "learn", "kernels.npz", "-o", "model.npz"],
     "`mkl learn --weights signed`": ["-m", "mkl", "learn", "kernels.npz", "--weights", "signed"],
+    "`mkl learn`, four classes": ["-m", "mkl", "learn", "classes.npz"],
+    "`mkl evaluate`": ["-m", "mkl", "evaluate", "kernels.npz", "--repeats", "1", "--jobs", "1"],
     "`mkl demo`": ["-m", "mkl", "demo"],
     "`MKLClassifier()`": ["-c", ESTIMATOR],
 }
@@ -46,6 +48,7 @@ def main():
     for name, arguments in RUNS.items():
         with tempfile.TemporaryDirectory() as folder:
             np.savez(Path(folder, "kernels.npz"), K=K, y=y)
+            np.savez(Path(folder, "classes.npz"), K=K, y=y + 2 * (X[:, 1] > np.median(X[:, 1])))
             (said, first), (again, second) = run(arguments, folder), run(arguments, folder)
         says = "also the second time" if again else "yes" if said else "no"
         times = f"{first:.1f} | {second:.1f} | {first - second:.1f}"
