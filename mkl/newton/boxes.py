@@ -14,9 +14,7 @@ from mkl.arrays import Array, Floats
 from mkl.newton import box_loops
 from mkl.newton.task import Task
 from mkl.numerics.boxqp import BoxQP
-from mkl.numerics.smo_loop import smo
 
-_PAIRS_BEFORE_PIVOTS = 800  # about as long as it takes to set pivoting up
 _CLEAR = 0.99  # of a bound
 _RUN = 64  # entries; the compiler leaves the rest of a row to slower loops
 
@@ -64,18 +62,6 @@ class Boxes:
             best = np.minimum(most, (np.vecdot(rows.c, beta) - rows.epsilon * mass) / form)
         is_balanced = np.abs(beta.sum(axis=1)) <= 1e-10 * mass
         return np.where(is_balanced & (form > 0) & (best > 0), best, 0.0)
-
-    def improve(self, K: Floats, beta: Floats, f: Floats, tolerances: Floats) -> None:
-        """Update β and f = βK in place, until each task's slopes agree to its tolerance."""
-        rows, epsilon = self.rows, self.rows.epsilon
-        g, steps = rows.c - f, _PAIRS_BEFORE_PIVOTS
-        for t, tolerance in enumerate(tolerances.tolist()):
-            state = K, g[t], beta[t], rows.lo[t], rows.hi[t], epsilon
-            if not smo(*state, tolerance, steps):
-                program = BoxQP(*state)
-                if 3 * len(K) < steps or not program.by_pairs_while_cheaper(tolerance):
-                    program.solve(tolerance)
-        np.subtract(rows.c, g, out=f)
 
 
 class BoxPath:

@@ -62,11 +62,8 @@ def trained(tasks: Sequence[Task], stack: Stack, mu: Floats, accuracy: float) ->
     trainer = Trainer(stack, mu, accuracy)
     is_small = stack.size <= _FEW and trainer.inner.K.low_rank_part() is None
     if is_small and (boxes := Boxes.of(tasks)):
-        (beta, f), tolerances = np.zeros((2, *boxes.rows.c.shape)), accuracy / 4 * boxes.units
-        boxes.improve(stack.matrix(mu), beta, f, tolerances)
-        up, down = slopes(boxes.rows, settled(boxes.rows, beta), f)
-        is_solved = (up.max(axis=1) - down.min(axis=1) <= 2 * tolerances).all()
-        if is_solved and np.vdot(beta, f) >= 0:  # or `trainer` says what is wrong with K
+        (beta,), (f,), bias = BoxPath.at(boxes).solve(stack.matrix(mu), accuracy / 4)
+        if not np.isnan(bias).any() and np.vdot(beta, f) >= 0:  # or `trainer` says what is wrong
             return primal_of(tasks, beta, f, trainer.inner)
     beta, f = np.stack([trainer.solve(task) for task in tasks], axis=1)
     return primal_of(tasks, beta, f, trainer.inner)
@@ -135,11 +132,10 @@ class _Path:
         self.tasks, first = tasks, tasks[0]
         self._all = Task.stacked(tasks)
         self._alike = all((one.epsilon, one.total) == (first.epsilon, first.total) for one in tasks)
-        self._unit = float(first.c[first.rows].std()) or 1.0
 
     def solve(self, trainer: Trainer, held: _HeldKernel | None, beta: Floats, f: Floats) -> Floats:
         """Returns the intercepts."""
-        tolerance = trainer.accuracy * self._unit
+        tolerance = trainer.accuracy * self.tasks[0].unit
         if self.tasks[0].covariates:
             held = None
         if held and self._is_linear:

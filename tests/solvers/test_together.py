@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 import mkl
 from mkl.newton import together
-from mkl.newton.boxes import Boxes
+from mkl.newton.boxes import Boxes, BoxPath
 from mkl.newton.descent import Descent
 from mkl.newton.inner import intercept
 from mkl.newton.task import Task
@@ -29,8 +29,8 @@ def problem_of(seed, C, values):
 def test_each_row_solves_its_task(seed, C, values):
     K, y, criterion, weights = problem_of(seed, C, values)
     tasks = mkl.Problem(K, y, criterion, sample_weight=weights).goal.tasks
-    boxes, (beta, f) = Boxes.of(tasks), np.zeros((2, len(tasks), len(y)))
-    boxes.improve(K[0], beta, f, np.full(len(tasks), 1e-9))
+    boxes = Boxes.of(tasks)
+    (beta,), (f,), _ = BoxPath.at(boxes).solve(K[0], 1e-9)
     bias = np.array([*map(intercept, tasks, beta, f)])
     np.testing.assert_allclose(f, beta @ K[0], atol=1e-7)
     dual = sum(map(Task.dual, tasks, beta, f))
