@@ -17,13 +17,12 @@ from mkl.model.building import Built
 from mkl.model.merit import Contest
 from mkl.model.predictor import Predictor
 from mkl.model.recipe import Recipe
-from mkl.model.training import predictor_of, train, train_grid
+from mkl.model.training import ACCURACY, predictor_of, train, train_grid
 from mkl.model.tuning import Fold, Tuned, grid_scores
 
 Mixture: TypeAlias = str | None  # a kernel's name, or None for the average
 
 _BATCH = 64  # kernels whose machines are held at a time
-_ACCURACY_ALONE = 1e-5  # of a view's machine, which serves only for its scores
 
 
 class Baselines:
@@ -108,9 +107,9 @@ class _Mixtures:
         return self._in_units(predictor_of(*fixed, train(*fixed)))
 
     def scorer(self, machine: MachineCriterion, mu: Floats) -> Predictor:
-        """The same, only as exact as held-out scores need."""
+        """The same, by the grid's quicker solver. Classes may differ by 1e-5, so it is as exact."""
         stack = self._built.stack
-        return self._in_units(train_grid([machine], self.labels, stack, mu[None], _ACCURACY_ALONE))
+        return self._in_units(train_grid([machine], self.labels, stack, mu[None], ACCURACY))
 
     def _in_units(self, predictor: Predictor) -> Predictor:
         return predictor.stretched(*self.units) if self.units else predictor

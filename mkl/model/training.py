@@ -17,13 +17,13 @@ from mkl.model.hazard import Hazard
 from mkl.model.predictor import Predictor
 from mkl.newton.bounds import Primal
 
-_ACCURACY = 1e-7
+ACCURACY = 1e-7
 _ACCURACY_FOR_CHOOSING = 1e-3  # as LIBSVM trains
 
 
 def train(criterion: MachineCriterion, labels: Target, stack: Stack, mu: Floats) -> Primal:
     """The machine of a criterion on K(μ)."""
-    return criterion.train(labels, stack, mu, _ACCURACY)
+    return criterion.train(labels, stack, mu, ACCURACY)
 
 
 def train_grid(

@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.svm import SVC
 
 import mkl
 from mkl.data import Matrices, join
@@ -97,3 +99,17 @@ def test_tuning_refuses_an_indefinite_kernel():
     built = Recipe().build(join(None, kernels, X[:, 0] > 0))
     with pytest.raises(mkl.InputError, match="not positive semidefinite"):
         Tuning((1, 1000)).search(Recipe(), built)
+
+
+def test_a_view_alone_tells_apart_classes_whose_scores_are_close():
+    """At a small C, each of many classes scores within 1e-4 of −1."""
+    X = np.random.default_rng(0).normal(size=(200, 4))
+    y = X.sum(axis=1).argsort().argsort() // 10
+    kernels = {"a": rbf_kernel(X[:, :2]), "b": rbf_kernel(X[:, 2:])}
+    train, test = np.arange(140), np.arange(140, 200)
+    options = {"folds": [(train, test)], "Cs": [1e-3], "scale": "none", "baselines": False}
+    (outcome,) = mkl.evaluate(kernels, y, **options).outcomes
+    for view, K in kernels.items():
+        exact = OneVsRestClassifier(SVC(C=1e-3, kernel="precomputed", tol=1e-10))
+        expected = exact.fit(K[:140, :140], y[train]).decision_function(K[140:, :140])
+        np.testing.assert_allclose(outcome.views.alone[view], expected, rtol=0, atol=1e-6)
