@@ -131,7 +131,7 @@ def _stored(table: Table) -> list[Array]:
 
 def _restored(fields: Mapping[str, Plain]) -> Outcome:
     methods = {
-        method: Trained(**own | {"scores": _unpacked(*own["scores"])})
+        method: Trained(**own | {"scores": _unpacked(own["scores"])})
         for method, own in fields["methods"].items()
     }
     views = fields["views"] | {key: _arrays(fields["views"][key]) for key in ("alone", "without")}
@@ -141,7 +141,7 @@ def _restored(fields: Mapping[str, Plain]) -> Outcome:
 
 
 def _arrays(scores: Mapping[str, Plain]) -> dict[str, Floats]:
-    return {name: _unpacked(*own) for name, own in scores.items()}
+    return {name: _unpacked(own) for name, own in scores.items()}
 
 
 def _packed(scores: Floats) -> tuple[int, str]:
@@ -149,5 +149,9 @@ def _packed(scores: Floats) -> tuple[int, str]:
     return len(scores), base64.b64encode(scores.astype("<f8").tobytes()).decode()
 
 
-def _unpacked(count: int, text: str) -> Floats:
+def _unpacked(stored: Plain) -> Floats:
+    """Earlier journals of the same name have rows of numbers."""
+    if isinstance(stored[0], list):
+        return np.array(stored)
+    count, text = stored
     return np.frombuffer(base64.b64decode(text), "<f8").astype(float).reshape(count, -1)

@@ -1,5 +1,8 @@
 """Seeds, processes and resuming."""
 
+import json
+from dataclasses import asdict
+
 import numpy as np
 import pytest
 
@@ -48,6 +51,16 @@ def test_an_interrupted_run_resumes_even_after_a_torn_write(problem, calls, tmp_
     assert (len(calls), resumed.resumed) == (2, 2)
     assert resumed.to_dict() == whole.to_dict()
     assert mkl.evaluate(*problem, checkpoint=tmp_path, **OPTIONS).resumed == 4
+
+
+def test_a_run_resumes_from_scores_that_are_spelled_out(problem, tmp_path):
+    whole = mkl.evaluate(*problem, checkpoint=tmp_path, **OPTIONS)
+    lines = [[0, number, asdict(one)] for number, one in enumerate(whole.outcomes)]
+    (journal,) = tmp_path.iterdir()
+    journal.write_text("\n".join(json.dumps(one, default=lambda x: x.tolist()) for one in lines))
+    resumed = mkl.evaluate(*problem, checkpoint=tmp_path, **OPTIONS)
+    assert resumed.resumed == 4
+    assert resumed.to_dict() == whole.to_dict()
 
 
 @pytest.mark.parametrize("finished", [0, 2])
