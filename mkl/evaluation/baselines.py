@@ -17,7 +17,7 @@ from mkl.model.building import Built
 from mkl.model.merit import Contest
 from mkl.model.predictor import Predictor
 from mkl.model.recipe import Recipe
-from mkl.model.training import ACCURACY, predictor_of, train, train_grid
+from mkl.model.training import predictor_of, train
 from mkl.model.tuning import Fold, Tuned, grid_scores
 
 Mixture: TypeAlias = str | None  # a kernel's name, or None for the average
@@ -79,7 +79,7 @@ class Baselines:
         own, winner = self._mixtures(built), self._contest.winner(tuned.target, [kernel])
         if not self._are_definite:
             built.stack.combine(own.mu(kernel)).require_definite()
-        return own.scorer(self._machines[(winner or tuned).step], own.mu(kernel))
+        return own.predictor(self._machines[(winner or tuned).step], own.mu(kernel))
 
     def without_kernels(self, built: Built) -> Predictor:
         """An intercept and any covariates. C makes no difference to them, if it is finite."""
@@ -104,14 +104,7 @@ class _Mixtures:
     def predictor(self, machine: MachineCriterion, mu: Floats) -> Predictor:
         """The machine on K(μ)."""
         fixed = machine, self.labels, self._built.stack, mu
-        return self._in_units(predictor_of(*fixed, train(*fixed)))
-
-    def scorer(self, machine: MachineCriterion, mu: Floats) -> Predictor:
-        """The same, by the grid's quicker solver. Classes may differ by 1e-5, so it is as exact."""
-        stack = self._built.stack
-        return self._in_units(train_grid([machine], self.labels, stack, mu[None], ACCURACY))
-
-    def _in_units(self, predictor: Predictor) -> Predictor:
+        predictor = predictor_of(*fixed, train(*fixed))
         return predictor.stretched(*self.units) if self.units else predictor
 
     def mu(self, mixture: Mixture) -> Floats:

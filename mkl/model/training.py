@@ -17,28 +17,24 @@ from mkl.model.hazard import Hazard
 from mkl.model.predictor import Predictor
 from mkl.newton.bounds import Primal
 
-ACCURACY = 1e-7
+_ACCURACY = 1e-7
 _ACCURACY_FOR_CHOOSING = 1e-3  # as LIBSVM trains
 
 
 def train(criterion: MachineCriterion, labels: Target, stack: Stack, mu: Floats) -> Primal:
     """The machine of a criterion on K(μ)."""
-    return criterion.train(labels, stack, mu, ACCURACY)
+    return criterion.train(labels, stack, mu, _ACCURACY)
 
 
 def train_grid(
-    machines: Sequence[MachineCriterion],
-    labels: Target,
-    stack: Stack,
-    mus: Floats,
-    accuracy: float = _ACCURACY_FOR_CHOOSING,
+    machines: Sequence[MachineCriterion], labels: Target, stack: Stack, mus: Floats
 ) -> Predictor:
     """Each machine on each K(μ), as one predictor whose outputs go by μ, machine and task.
 
-    The machines differ in their C, which rises, and each starts from the one before. By default
-    they are just accurate enough to choose among.
+    The machines differ in their C, which rises, and each starts from the one before. They are just
+    accurate enough to choose among.
     """
-    found = machines[0].train_along(machines, labels, stack, mus, accuracy)
+    found = machines[0].train_along(machines, labels, stack, mus, _ACCURACY_FOR_CHOOSING)
     coef, bias = np.array([one.beta for one in found]), np.array([one.bias for one in found])
     fitted, effects = np.array([one.f for one in found]), np.array([one.effects for one in found])
     has_effects = found[0].effects is not None
