@@ -162,7 +162,9 @@ class Inner:
             violation = top - bottom
             tolerance = accuracy * (abs(value) / mass if mass else violation / 4)
             first = best == -np.inf
-            gained = value > best + 1e-13 * abs(value) or violation < least / 2
+            # Where J is 0, rounding alone raises the value, but by nothing beside the gap.
+            noise = max(1e-13 * abs(value), 1e-10 * mass * violation)
+            gained = value > best + noise or violation < least / 2
             best, least, idle = max(best, value), min(least, violation), 0 if gained else idle + 1
             late = mass and time.monotonic() > self.deadline
             if not task.total and ceiling >= value > 0 and form < -1e-2 * value:

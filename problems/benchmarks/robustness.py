@@ -41,7 +41,7 @@ def outcome(case):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", mkl.ConvergenceWarning)
         try:
-            fit = case.learn(tol=TOL)
+            fit = case.learn(tol=TOL, time_limit=60)  # so that a hang shows as the slowest fit
         except mkl.InputError as error:
             return ["no hard margin" if "no hard margin" in str(error) else "refused"], 0.0
     seconds, other = time.process_time() - began, rival(fit.problem)

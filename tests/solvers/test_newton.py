@@ -1,5 +1,6 @@
 import _thread
 import threading
+from itertools import count
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import mkl
 from mkl.newton.curvature import curvature, fading
 from mkl.newton.descent import Descent
+from mkl.newton.inner import Inner
 from mkl.newton.products import Products
 from mkl.numerics.hessian import scaled
 from problems.random_problems import random_problem
@@ -162,6 +164,20 @@ def test_it_needs_neither_cvxpy_nor_scikit_learn():
 def test_a_missing_hard_margin_is_refused_where_beta_would_crawl_or_overflow(seed):
     with pytest.raises(mkl.InputError, match="do not separate"):
         random_problem(seed).learn(time_limit=20)
+
+
+def test_the_rounding_in_an_objective_of_zero_is_not_taken_for_progress(monkeypatch):
+    """One class around the origin. Each round raised J by 1e-28, for ever."""
+    rounds, step = count(), Inner._box_step
+
+    def counted(*arguments):
+        assert next(rounds) < 100
+        step(*arguments)
+
+    monkeypatch.setattr(Inner, "_box_step", counted)
+    fit = random_problem(109_754).learn()
+    assert fit.converged
+    assert fit.objective == pytest.approx(0, abs=1e-12)
 
 
 def test_one_scaled_step_takes_a_small_weight_all_the_way():
