@@ -24,6 +24,7 @@ from mkl.numerics.hessian import Hessian, scaled
 from mkl.weights.base import FeasibleSet
 
 _FINEST = 1e-14
+_FUTILE = 1e-3  # of gap², which is about what a step gains where J is smooth
 _STEPS_UNCHECKED = 9  # for which kernels may lag, on the word of their estimates
 
 
@@ -152,6 +153,8 @@ class OuterLoop(ABC, Generic[S]):
             self._nearly_done = gap < self._tol ** (0.7 if point.w.min() == 0 else 0.5)
             model = self._model(point, u, among, gap)
             if trial := stepper.step(point, u, model, among, gap, self._accuracy):
+                if point.value - trial.value < _FUTILE * gap**2 * abs(point.value):
+                    self._tighten(self._accuracy / 10)  # then the gap is that of a rough β
                 return trial
         self._tighten(self._accuracy / 10)
         return self._solve(point)

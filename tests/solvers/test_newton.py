@@ -180,6 +180,11 @@ def test_the_rounding_in_an_objective_of_zero_is_not_taken_for_progress(monkeypa
     assert fit.objective == pytest.approx(0, abs=1e-12)
 
 
+def test_beta_is_refined_where_steps_gain_next_to_nothing():
+    """With a pull and a large C, the weights are optimal long before β shows it."""
+    assert random_problem(103_976).learn().converged
+
+
 def test_one_scaled_step_takes_a_small_weight_all_the_way():
     """J = 1/w is least, at a price of 4 for each unit of w, at w = ½."""
     w = np.array([1e-3])
