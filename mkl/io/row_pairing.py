@@ -26,7 +26,7 @@ def adopt_ids(views: list[Source], labels: Source, remarks: list[str]) -> None:
             if (
                 titles.names_samples(name)
                 and heights == {len(cells)}
-                and _overlap(cells, labels.ids)
+                and _mostly_same(cells, labels.ids)
             ):
                 source.ids = cells
                 source.tables = [replace(table, ids=cells) for table in source.tables]
@@ -50,7 +50,7 @@ def require_same_pairing(sources: list[Source], roles: Roles) -> None:
                 not shared
                 or only_counts(shared)
                 or only_counts(cells)
-                or not _overlap(cells, shared)
+                or not _mostly_same(cells, shared)
             ):
                 continue
             rows = positions(one.ids or (), other.ids or ()) if by_id else np.arange(len(cells))
@@ -104,7 +104,3 @@ def require_clear_rows(views: list[Source], others: Iterable[Sequence[str] | Non
 def _mostly_same(names: Sequence[str], others: Sequence[str]) -> bool:
     """Whether most of the shorter list is in the longer."""
     return 2 * len(set(names).intersection(others)) > min(len(names), len(others))
-
-
-def _overlap(cells: list[str], others: list[str]) -> bool:
-    return 2 * len(set(cells).intersection(others)) > min(len(cells), len(others))

@@ -12,11 +12,7 @@ from mkl.data.annotated import brought_columns, views_of, with_obs
 from mkl.data.containers import Container
 from mkl.errors import InputError, warn
 from mkl.model.extent import TableExtents, evenly_spaced, far_samples
-from mkl.model.predictor import (
-    refuse_test_by_test,
-    require_finite,
-    squeezed,
-)
+from mkl.model.predictor import refuse_test_by_test, require_finite, squeezed
 from mkl.model.record import Record
 from mkl.model.uncertainty import no_uncertainty
 

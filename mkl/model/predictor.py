@@ -11,6 +11,7 @@ from mkl.bands import even_slices
 from mkl.data import Dataset, Encoding, Layout, align
 from mkl.data.containers import Container
 from mkl.data.ids import positions
+from mkl.data.matrices import as_slice
 from mkl.data.symmetry import NEARLY_SYMMETRIC, relative_asymmetry
 from mkl.data.target import Kind, decide
 from mkl.errors import InputError, warn
@@ -179,8 +180,7 @@ class Predictor:
         sums = np.zeros((len(self.coef), len(blocks[0])))
         for block, mu in zip(blocks, self.mu.T[kernels], strict=True):
             used = mu.nonzero()[0]
-            is_run = len(used) and used[-1] - used[0] < len(used)
-            users = slice(used[0], used[-1] + 1) if is_run else used
+            users = as_slice(used) or used
             for band in bands:
                 products = coef[users] @ np.ascontiguousarray(block[band], float).T
                 sums[users, band] += products * mu[users, None]

@@ -14,9 +14,7 @@ from mkl.model.components import Components
 from mkl.model.extent import BlockExtent
 from mkl.model.importance import Importances, machine_importances
 from mkl.model.kernel_map import KernelMap
-from mkl.model.predictor import (
-    Predictor,
-)
+from mkl.model.predictor import Predictor
 from mkl.model.samples import Samples
 from mkl.model.seen import Checksums
 from mkl.model.uncertainty import Uncertainty

@@ -16,6 +16,7 @@ from scipy.sparse import csr_array
 from mkl.arrays import Array, Floats, Indices
 from mkl.bands import even_slices
 from mkl.data.header import Columns
+from mkl.data.matrices import as_slice
 from mkl.data.table import Table
 from mkl.kernels.functions.base import Code, Measure
 from mkl.kernels.functions.categories import Categories
@@ -108,9 +109,9 @@ def _band(table: Table, outputs: int) -> int:
 
 
 def _as_index(columns: Columns) -> slice | Indices:
-    """A slice if the columns are a run, since that is added to without a copy."""
+    """A slice if the columns are evenly spaced, since that is added to without a copy."""
     places = np.array(columns)
-    return slice(columns[0], columns[-1] + 1) if (np.diff(places) == 1).all() else places
+    return as_slice(places) or places
 
 
 class _Columns:
