@@ -11,7 +11,6 @@ from mkl.bands import even_slices
 from mkl.data import Dataset, Encoding, Layout, align
 from mkl.data.containers import Container
 from mkl.data.ids import positions
-from mkl.data.matrices import as_slice
 from mkl.data.symmetry import NEARLY_SYMMETRIC, relative_asymmetry
 from mkl.data.target import Kind, decide
 from mkl.errors import InputError, warn
@@ -180,7 +179,8 @@ class Predictor:
         sums = np.zeros((len(self.coef), len(blocks[0])))
         for block, mu in zip(blocks, self.mu.T[kernels], strict=True):
             used = mu.nonzero()[0]
-            users = as_slice(used) or used
+            is_run = len(used) and used[-1] - used[0] < len(used)  # quicker than `as_slice`
+            users = slice(used[0], used[-1] + 1) if is_run else used
             for band in bands:
                 products = coef[users] @ np.ascontiguousarray(block[band], float).T
                 sums[users, band] += products * mu[users, None]
