@@ -82,9 +82,9 @@ def assess(
 
         columns = plain_columns(whole)
     notes += remarks.on_the_columns(data, sum(map(len, columns.values())))
-    are_definite = design.views and len(overview.rows) == data.target.labelled.sum()
+    sees_all = len(overview.rows) == data.target.labelled.sum()
     with own_threads():
-        are_definite = are_definite and (design.baselines or overview.are_definite())
+        are_definite = design.views and sees_all and (design.baselines or overview.are_definite())
     work = Work(data, recipe, tuning, design, columns, are_definite)
     installed = versions("clarabel", "joblib")
     journal = None
